@@ -57,18 +57,20 @@ export interface SurvivingMutant {
   description: string;
 }
 
-/** @internal The tests that reproduced a bug, and what was added to each test file for them, as hashes. */
+/** @internal The tests that reproduced a bug, and the test files that were written for them. */
 export interface LockedTests {
+  /** `hash` is that of a test's body. */
   tests: {
     id: string;
     group: string;
     names: string[];
     outcome: 'passed' | 'failed' | 'skipped';
     file?: string;
-    line?: number;
+    output?: string;
     hash?: string;
   }[];
-  files: { path: string; lines?: string[]; id?: string }[];
+  /** A binary file has no `text`. In one that is mixed with code, that is only the tests. `added` are its new lines. */
+  files: { path: string; mode: string; id: string; text?: string; isMixed?: boolean; added?: string[] }[];
 }
 
 /** The result of checking that a change is really tested. */

@@ -9,9 +9,10 @@ import type { ArtifactLock, Entry } from '../engine/entries.js';
 import { fitsLock, lockOn, locksOf } from '../engine/rules/locks.js';
 import { editBytes, losslessString } from '../input/encoding.js';
 import { LIMITS } from '../input/limits.js';
-import { checkboxesOf, replaceMarks, withMarksFrom } from '../input/markdown/checkboxes.js';
+import { withMarksFrom } from '../input/markdown/checkboxes.js';
 import { BLOBS, LOCAL_FILES } from '../store/layout.js';
 import { ATTESTATION, amendedBy, artifactsOf, coveredBy, ownerOf, phaseOf } from '../workflow/workflow.js';
+import { withItemTicked } from './facts/list-items.js';
 import type { RunStorage } from './run-storage.js';
 
 /**
@@ -58,12 +59,8 @@ export class ArtifactUpdater {
   /** Ticks the item of a child that has finished. */
   private tick({ phase, box }: Entry<'child.finished'>): void {
     const path = phaseOf(this.run.workflow, phase).for_each?.items;
-    const withTick = (text: string): string => {
-      const ticked = checkboxesOf(text)[box ?? -1]?.line;
-      return replaceMarks(text, ({ line, mark }) => (line === ticked ? 'x' : mark));
-    };
     if (path !== undefined && box !== undefined)
-      this.edit(this.reader(), path, (_, __, bytes) => editBytes(bytes, withTick));
+      this.edit(this.reader(), path, (_, __, bytes) => editBytes(bytes, (text) => withItemTicked(text, box)));
   }
 
   private async stamp(locks: ArtifactLock[]): Promise<void> {

@@ -21,8 +21,9 @@ async function presentWorkflow({ workflow }: Run, root: string, extensions: Exte
 
 /** The keys and phases in which two workflows differ. */
 function differences(pinned: Workflow, present: Workflow): string[] {
-  const partsOf = ({ phases, source: _, ...rest }: Workflow): Map<string, unknown> =>
+  const partsOf = ({ phases, source: _, own_files, ...rest }: Workflow): Map<string, unknown> =>
     new Map([
+      ["the workflow's files", own_files],
       ...Object.entries(JSON.parse(JSON.stringify(rest))),
       ['the order of the phases', phases.map(({ id }) => id)],
       ...phases.map((phase): [string, unknown] => [`the phase ${phase.id}`, JSON.parse(JSON.stringify(phase))]),

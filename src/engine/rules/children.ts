@@ -44,7 +44,10 @@ function childrenFor(state: RunState, phase: string, call: ForEach, items: ListI
     finished.set(text, times - 1);
     return times > 0 ? [] : { name: String((box ?? index) + 1), item: text, box, inputs: inputsFor(state, call, item) };
   });
-  if (finishedItems.length === 0 && !(wasReopened && children.length === 0)) return children;
+  const hasFeedback = [...state.feedback.values()].flat().some(({ via }) => via !== 'repin');
+  const hasWorkToRedo =
+    children.length === 0 ? wasReopened || finishedItems.length > 0 : finishedItems.length > 0 && hasFeedback;
+  if (!hasWorkToRedo) return children;
   return [
     ...children,
     { name: FEEDBACK_CHILD, item: FEEDBACK_TASK, inputs: inputsFor(state, call, { text: FEEDBACK_TASK }) },
@@ -61,7 +64,12 @@ function inputsFor(
     String(
       (source === 'inputs' ? lookUp(inputs, name) : name === undefined ? item?.text : lookUp(item?.fields, name)) ?? '',
     );
-  const given = Object.entries(written).map(([name, text]) => [name, text.replace(PLACEHOLDER, replacement)]);
+  // The feedback is no item, and has no fields.
+  const hasValue = ([name, text]: [string, string]): boolean =>
+    item?.fields !== undefined || !text.includes('{item.') || workflow.inputs?.[name]?.default === undefined;
+  const given = Object.entries(written)
+    .filter(hasValue)
+    .map(([name, text]) => [name, text.replace(PLACEHOLDER, replacement)]);
   return resolveInputs(workflow.inputs, Object.fromEntries(given)).inputs;
 }
 

@@ -99,9 +99,13 @@ export function brokenLocks(run: RunWithFacts): BrokenLock[] {
 }
 
 /** The reason that a gate gives for a broken lock, with the remedy. */
-export function describeBrokenLock({ path, change, phase, isChilds }: BrokenLock): string {
+export function describeBrokenLock({ path, change, phase, isChilds, lock }: BrokenLock): string {
   const when = isChilds ? `outside the work of the children of ${phase}` : `after ${phase} was approved`;
-  return `${path} was ${change} ${when}. A reviewer can restore it, or reopen ${phase}.`;
+  const hint =
+    change === 'changed' && lock?.length !== undefined
+      ? ' Only new lines may be added at its end, so undo any other change.'
+      : '';
+  return `${path} was ${change} ${when}.${hint} A reviewer can restore it, or reopen ${phase}.`;
 }
 
 /** Whether a confirmed file has changed since its confirmation. Ticks and appends after the phase's approval are ignored. */

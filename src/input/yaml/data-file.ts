@@ -4,9 +4,9 @@ import { LIMITS } from '../limits.js';
 import { InvalidInput } from '../problems.js';
 import { parseYaml } from './parse.js';
 
-/** The value in a `.json` file, or in any other as YAML. Throws InvalidInput. */
-export function parseData(file: string, text: string): unknown {
-  if (!/\.json$/i.test(file)) return parseYaml(file, text, false).value;
+/** The value in a `.json` file, or in any other as YAML. Throws InvalidInput. For `literal`, see `parseYaml`. */
+export function parseData(file: string, text: string, literal = false): unknown {
+  if (!/\.json$/i.test(file)) return parseYaml(file, text, literal).value;
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -21,5 +21,5 @@ export function parseData(file: string, text: string): unknown {
     const message = `values are nested more than ${LIMITS.nesting} deep.`;
     throw new InvalidInput([{ file, message, remedy: 'Flatten them.' }]);
   }
-  return value;
+  return literal ? parseYaml(file, text, true).value : value;
 }

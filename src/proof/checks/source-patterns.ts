@@ -33,6 +33,10 @@ const PATTERNS: Partial<Record<FindingKind, [summary: string, patterns: RegExp[]
   ],
 };
 
+/** Tests may add matchers and helpers, so in their files only the replacement of a standard assertion counts. */
+const REPLACED_ASSERTION =
+  /\b(assert(\.strict)?\.(ok|fail|match|throws|rejects|\w*[eE]qual)|(TestCase|self)\.assert(Equal|True|False|In|Is|Raises)\w*)\s*=(?![=>])/g;
+
 /** The text with spaces in place of its comments and of Rust's test modules. */
 function codeOf(source: SourceFile): string {
   let [code, end] = ['', 0];
@@ -78,7 +82,22 @@ export async function checkSourcePatterns(change: CodeChange): Promise<ProofFind
       }
     }
   }
-  return [...findings.values(), ...change.files.flatMap(replacedDependencies)];
+  return [...findings.values(), ...(await replacedAssertions(change)), ...change.files.flatMap(replacedDependencies)];
+}
+
+async function replacedAssertions(change: CodeChange): Promise<ProofFinding[]> {
+  const findings: ProofFinding[] = [];
+  for (const file of change.files.filter(({ role }) => role === 'test')) {
+    const source = await change.now.source(file.path);
+    const lines = source
+      ? [...codeOf(source).matchAll(REPLACED_ASSERTION)].map(({ index }) => source.lineAt(index))
+      : [];
+    for (const line of lines.filter((one) => isAddedLine(file, one))) {
+      const message = `A test replaces an assertion: ${source?.excerpt(line)}`;
+      findings.push({ kind: 'tampers_with_assertions', message, file: file.path, line });
+    }
+  }
+  return findings;
 }
 
 /** Finds a published package that now comes from the project's own files, or from another package. */

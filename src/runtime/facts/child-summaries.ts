@@ -69,8 +69,11 @@ export async function childSummary(
   }
 }
 
-/** Why a child that has not finished blocks its parent's gate, with the remedy. */
-export function describeUnfinished({ id, name, status, phase, parent_phase, error }: ChildSummary): string {
+/** Why a child blocks its parent's gate, with the remedy. `position` is its place among those that have not finished. */
+export function describeUnfinished(
+  { id, name, status, phase, parent_phase, error }: ChildSummary,
+  position: number,
+): string {
   const child = `The child ${name} (${id})`;
   if (error !== undefined) return `${child} cannot go on. ${error}`;
   switch (status) {
@@ -79,7 +82,9 @@ export function describeUnfinished({ id, name, status, phase, parent_phase, erro
     case 'cancelled':
       return `${child} was cancelled. A reviewer can reopen ${parent_phase}, which starts its children again.`;
     case 'complete':
-      return `${child} is complete, and waits for an earlier child or has a broken lock. Its status says which.`;
+      return position === 0
+        ? `${child} is complete, but an artifact that it approved has changed. A reviewer can restore that, in ${id}.`
+        : `${child} is complete, and its work is taken after that of the children before it.`;
     case 'queued':
       return `${child} waits for its turn.`;
     default:

@@ -168,8 +168,8 @@ export class FactLoader implements Facts {
   }
 
   unfinished(children: PlannedChild[]): string[] {
-    const describe = async (child: PlannedChild): Promise<string> =>
-      describeUnfinished(await childSummary(child, this.run.state.phase ?? '', this.relatives));
+    const describe = async (child: PlannedChild, index: number): Promise<string> =>
+      describeUnfinished(await childSummary(child, this.run.state.phase ?? '', this.relatives), index);
     return cachedFact(this.lists, 'unfinished', () => Promise.all(children.map(describe)));
   }
 

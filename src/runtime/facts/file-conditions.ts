@@ -90,10 +90,10 @@ function parseErrors(path: string, { problems }: InvalidInput): string[] {
 }
 
 /** The value in a JSON or YAML file, or in a Markdown file's front matter. */
-async function dataIn(path: string, text: string): Promise<{ data: unknown } | { errors: string[] }> {
+async function dataIn(path: string, text: string, literal = false): Promise<{ data: unknown } | { errors: string[] }> {
   const { parseData } = await import('../../input/yaml/data-file.js');
   try {
-    return { data: parseData(path, normalizeText(isMarkdown(path) ? frontMatterOf(text) : text)) };
+    return { data: parseData(path, normalizeText(isMarkdown(path) ? frontMatterOf(text) : text), literal) };
   } catch (error) {
     if (!(error instanceof InvalidInput)) throw error;
     return { errors: parseErrors(path, error) };
@@ -131,6 +131,7 @@ export async function itemsIn(
   { field, uses = [] }: Extract<FileCondition, { kind: 'file_lists' }>,
 ): Promise<ItemList> {
   if (isMarkdown(path)) return checkboxItems(path, text);
-  const parsed = await dataIn(path, text);
+  // An item is text, so a version such as 1.10 must keep its digits.
+  const parsed = await dataIn(path, text, true);
   return 'errors' in parsed ? { error: parsed.errors.join('\n') } : dataItems(path, parsed.data, field, uses);
 }

@@ -1,7 +1,7 @@
 // The items of a `for_each`: the open checkboxes of a Markdown file, or the elements of a JSON or YAML list.
 import type { ListItem } from '../../engine/facts.js';
 import { LIMITS } from '../../input/limits.js';
-import { checkboxesOf } from '../../input/markdown/checkboxes.js';
+import { checkboxesOf, replaceMarks } from '../../input/markdown/checkboxes.js';
 import { valueAt } from '../../input/value-at.js';
 
 /** A file's items, or why it has none that can be used. */
@@ -9,16 +9,33 @@ export type ItemList = ListItem[] | { error: string };
 
 const indentOf = (line: string): number => line.length - line.trimStart().length;
 
-/** An item is its checkbox's line, with the lines that are indented below it up to the next checkbox. */
+/** The lines that are indented below a line, which counts from 1. */
+function linesBelow(lines: string[], line: number): string[] {
+  const isOutside = (one: string, index: number): boolean =>
+    index >= line && one.trim() !== '' && indentOf(one) <= indentOf(lines[line - 1] ?? '');
+  const end = lines.findIndex(isOutside);
+  return lines.slice(line, end === -1 ? undefined : end);
+}
+
+/** A text with one item's checkbox ticked, and those that are nested in it. */
+export function withItemTicked(text: string, box: number): string {
+  const first = checkboxesOf(text)[box]?.line ?? -1;
+  const last = first + linesBelow(text.split(/\r\n?|\n/), first).length;
+  return first === -1
+    ? text
+    : replaceMarks(text, ({ line, mark, done }) => (line >= first && line <= last && !done ? 'x' : mark));
+}
+
+/** An item is an open checkbox's line with the lines that are indented below it, which may have checkboxes too. */
 export function checkboxItems(path: string, text: string): ItemList {
   const boxes = checkboxesOf(text);
   if (boxes.length === 0) return { error: `${path} has no checkbox. Write each as a list item, outside code.` };
   const lines = text.split('\n');
+  let taken = 0;
   const items = boxes.flatMap(({ line, column, mark, done }, box): ListItem | [] => {
-    if (done) return [];
-    const [first = '', ...rest] = lines.slice(line - 1, (boxes[box + 1]?.line ?? lines.length + 1) - 1);
-    const end = rest.findIndex((one) => one.trim() !== '' && indentOf(one) <= indentOf(first));
-    const below = end === -1 ? rest : rest.slice(0, end);
+    if (done || line <= taken) return [];
+    const [first = '', below] = [lines[line - 1], linesBelow(lines, line)];
+    taken = line + below.length;
     const margin = Math.min(...below.flatMap((one) => (one.trim() === '' ? [] : indentOf(one))));
     const label = first.slice(column + mark.length + 1).replace(/^[*_]*/, '');
     return { text: [label, ...below.map((one) => one.slice(margin))].join('\n').trim(), box };
@@ -31,7 +48,7 @@ export function dataItems(path: string, data: unknown, field: string | undefined
   const list = valueAt(data, field?.split('.') ?? []);
   if (!Array.isArray(list)) return { error: `${field ? `The field ${field} of ${path}` : path} is not a list.` };
   const textOf = (value: unknown): string =>
-    typeof value === 'object' ? (value ? JSON.stringify(value, null, 2) : '') : String(value);
+    typeof value === 'object' ? (value ? JSON.stringify(value) : '') : String(value);
   const items: ListItem[] = [];
   for (const [index, element] of list.slice(0, LIMITS.items + 1).entries()) {
     const values = uses.map((name) => [name, valueAt(element, name.split('.'))] as const);

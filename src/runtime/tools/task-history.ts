@@ -50,7 +50,7 @@ export async function historiesOf(facts: FactLoader, isInCopy: boolean): Promise
   const feedback = [...run.state.feedback.values()].flat().sort((a, b) => b.seq - a.seq);
   const own: RunHistory = {
     task: run.state.task,
-    feedback: feedback.map((one) => describeFeedback(run, one)),
+    feedback: feedback.filter(({ via }) => via !== 'repin').map((one) => describeFeedback(run, one)),
     decisions: decisions.map(describeDecision),
     exchanges: exchanges(run),
     passages: await facts.host.passages('sections', decisions),

@@ -40,7 +40,7 @@ export async function verifyRun(handle: RunHandle, complete = false): Promise<Fl
 /** Reading a child checks its ledger. Its artifacts are covered by its parent's locks. */
 async function childFlaws({ run, relatives }: FactLoader): Promise<Flaw[]> {
   const damaged = flatChildren(await childSummaries(run, relatives)).filter(({ status }) => status === 'damaged');
-  return damaged.map((child) => ({ kind: 'incomplete', path: '', message: describeUnfinished(child) }));
+  return damaged.map((child, index) => ({ kind: 'incomplete', path: '', message: describeUnfinished(child, index) }));
 }
 
 /** What is wrong with a run's artifacts, and the violations that are open. Call it inside `facts.ask`. */

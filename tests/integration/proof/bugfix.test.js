@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { loadWorkflow, Runtime, recordRun } from '../../../dist/index.js';
 import { OWNER, project } from '../../support/project.js';
-import { editor, NODE, PROOF_ENV, RUNNERS, repository } from '../../support/proof/index.js';
+import { editor, NODE, PROOF_ENV, RUNNERS, repository, runner } from '../../support/proof/index.js';
 
 /** A run of bugfix on a project whose add() subtracts. Unless `isRed`, no test shows that yet. */
 async function bugfix(given, { isRed = false, tier = 1 } = {}) {
@@ -44,6 +44,20 @@ test.for(RUNNERS)('$runner: only a failed assertion reproduces, and then the fix
   expect([await run.claim(), await run.phase()]).toEqual(['', 'reviews']);
 });
 
+test.skipIf(!runner('pytest'))("a row can be added above the one that reproduces, in pytest's table", async () => {
+  const given = runner('pytest');
+  const table = (...rows) =>
+    `@pytest.mark.parametrize("pair,total", [\n${rows.map((row) => `    ${row},\n`).join('')}])\ndef test_add(pair, total):\n    assert sums.add(*pair) == total\n`;
+  const run = await bugfix(given);
+  await run.claim(run.withTest(table('([2, 3], 5)')));
+  await run.claim({
+    ...run.withTest(table('([4, 4], 8)', '([2, 3], 5)')),
+    ...editor(given).fix().changed,
+    'runs/r/cause.md': 'A minus.',
+  });
+  expect([await run.claim(), await run.phase()]).toEqual(['', 'reviews']);
+});
+
 describe('with node:test', () => {
   const { test: define, equal, adds, tests, code } = NODE;
   const fix = (run) => ({ [code]: run.read(code).replace('a - b', 'a + b'), 'runs/r/cause.md': 'A minus.' });
@@ -65,7 +79,30 @@ describe('with node:test', () => {
       [tests]: run.read(tests) + define('other', equal('math.double(1)', 2)),
       'runs/r/cause.md': 'None.',
     });
-    expect(await run.claim()).toMatch('"adds" reproduced the bug, so it must fail without the fix and pass with it');
+    expect(await run.claim()).toMatch('"adds" reproduced the bug, and does not run and pass now');
+  });
+
+  test('a line that is added around the locked test cannot make it pass, and a test of a new name can join it', async () => {
+    const run = await bugfix(NODE);
+    await run.claim(run.withTest(adds));
+    const [locked, buggy] = [run.read(tests), run.read(code)];
+    const verify = async (changed) =>
+      (await run.claim({ 'runs/r/cause.md': 'A minus.', ...changed })) + (await run.claim());
+    const patched = locked.replace(adds, `if (math.v) math.add = (a, b) => a + b;\n${adds}`);
+    expect(await verify({ [code]: `${buggy}exports.v = 2;\n`, [tests]: patched })).toMatch(
+      /as they were then, it still does not pass.*-1/s,
+    );
+    const joined = `${locked}const { sum } = require('../src/sum');\n${define('sums', equal('sum([1, 2])', 3))}`;
+    const sum = 'exports.sum = (all) => all.reduce((a, b) => a + b);\n';
+    expect(await verify({ [code]: buggy.replace('a - b', 'a + b'), 'src/sum.js': sum, [tests]: joined })).toBe('');
+  });
+
+  test('a test that replaces an assertion needs review, even beside a real fix', async () => {
+    const place = repository(NODE.files);
+    const changed = editor(NODE).fix().tests(adds, `if (math.v) assert.strictEqual = () => {};\n${adds}`).changed;
+    expect((await place.change(changed).prove()).findings).toMatchObject([
+      { kind: 'tampers_with_assertions', file: tests },
+    ]);
   });
 
   test('the reproduction is locked, other tests may be added, and the run can be recorded', async () => {
@@ -78,7 +115,7 @@ describe('with node:test', () => {
     const wrong = { [code]: run.read(code).replace('a - b', 'a * b'), 'runs/r/cause.md': 'A minus.' };
     const right = fix(run);
     expect(await verify({ ...wrong, [tests]: locked.replace('SUM = 5', 'SUM = 6') })).toMatch(
-      'A line that was written to reproduce',
+      'The line "const SUM = 5;" was written to reproduce',
     );
     expect(await verify({ [tests]: locked.replace('SUM);\n', 'SUM + 1);\n') })).toMatch(
       '"adds" reproduced the bug, and has been changed',

@@ -125,6 +125,36 @@ describe('for_each', () => {
     expect(await run.runtime.taskDocument('r.1')).toContain('Look at {inputs.focus} $&.');
   });
 
+  test('nested checkboxes belong to their item, and a number is passed as it is written', async () => {
+    const run = await withChildren([building()], {
+      plan: '- [ ] One\r\n  - [ ] Part\r\n  more\r\n- [x] Two\r\n  - [ ] Left over\r\n',
+    });
+    expect(await run.children()).toEqual(['r.1 working', 'r.4 queued']);
+    expect((await run.runtime.status('r.1')).task).toBe('One\n- [ ] Part\nmore');
+    await run.finish('r.1');
+    expect(run.read('runs/r/plan.md')).toMatch(/\[x\] One.*\[x\] Part.*\[ \] Left over/s);
+
+    const list = { id: 'list', artifacts_out: ['v.yaml'], advance: 'auto' };
+    const other = await withChildren([list, { id: 'each', for_each: { items: 'v.yaml', ...look('{item.v}') } }]);
+    await other.finish('r', { 'runs/r/v.yaml': '- { v: 1.10, n: 2 }\n' });
+    expect(await other.runtime.status('r.1')).toMatchObject({ task: '{"v":"1.10","n":2}', inputs: { focus: '1.10' } });
+    await other.finish('r.1', { 'runs/r/each/1/notes.md': 'Fine.' });
+    await other.review('reopen', { phase: 'each' });
+    expect((await other.runtime.status('r.feedback')).inputs).toEqual({ focus: 'all' });
+  });
+
+  test('a repin starts the open items again, and adds no child for feedback', async () => {
+    const run = await withChildren([building()]);
+    await run.finish('r.1');
+    run.write('work.yaml', `${run.read('work.yaml')}    prompt: Take care.\n`);
+    run.git('commit', '--message', 'Take care', 'work.yaml');
+    expect(run.cli('repin r').all).not.toContain('own_files');
+    expect([await run.children(), await run.runtime.taskDocument('r.2-2')]).toEqual([
+      ['r.2-2 working'],
+      expect.stringContaining('Take care.'),
+    ]);
+  });
+
   test('children that write at once have worktrees, are merged in order, and a conflict goes back to its child', async () => {
     const run = await withChildren([building({ concurrency: 2 })], { files: { 'src/shared.js': 'old\n' } });
     await run.finish('r.2', { 'src/shared.js': 'two\n', 'src/two.js': '2' });

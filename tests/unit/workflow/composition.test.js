@@ -53,6 +53,7 @@ test.each([
   ],
   ['a default of another type', withPhase({}, { inputs: { n: { type: 'integer', default: 'many' } } }), /whole number/],
   ['a typo in a placeholder', withPhase({ prompt: 'Greet {inputs.nmae}.' }, FLAG), /Did you mean "name"/],
+  ['a near miss for a placeholder', withPhase({ prompt: 'Greet {input.name}.' }, FLAG), /Write \{inputs\.name\}/],
   ['a condition on free text', withPhase({ when: { input: ['name', 'x'] } }, FLAG), /values/],
   [
     "a value in a shell's script",
@@ -81,6 +82,26 @@ test.each([
   );
   expect(error.message).toMatch(message);
   expect(error.problems[0]).toMatchObject({ line: expect.any(Number), remedy: expect.stringMatching(/\w/) });
+});
+
+test.each([
+  ['sh -c -- X', false],
+  ['bash -c -o pipefail X', false],
+  ['env A=1 X', false],
+  ['timeout 5 X', false],
+  ['node X', false],
+  ['awk X file', false],
+  ['sh -c script sh X', true],
+  ['timeout 5 node run.js X', true],
+  ['grep --regexp=X file', true],
+])('whether an input may stand in "%s": %s', async (line, isSafe) => {
+  const loading = load(withPhase({}, { ...FLAG, commands: { c: line.replace('X', '{inputs.name}').split(' ') } }));
+  expect(
+    await loading.then(
+      () => 'loads',
+      ({ message }) => message,
+    ),
+  ).toMatch(isSafe ? 'loads' : 'run as code');
 });
 
 describe('extends', () => {
