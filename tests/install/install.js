@@ -112,7 +112,7 @@ function describeInstall(name, source, user) {
     test('all else works with no database installed', () => {
       for (const one of DATABASE) rmSync(join(modules, one), { recursive: true });
       for (const entry of ['runthrough', 'runthrough/cases', 'runthrough/tester']) load(entry);
-      for (const workflow of ['blank', 'delivery', 'acceptance']) initAndTest(workflow);
+      for (const workflow of ['blank', 'delivery', 'bugfix', 'acceptance']) initAndTest(workflow);
     });
   });
 }

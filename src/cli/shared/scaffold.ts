@@ -84,7 +84,11 @@ function addToGitignore(root: string, name: string): void {
 
 function schemaComment(file: string, folder: string): string {
   const isSteps = basename(dirname(file)) === '_steps' && file.endsWith('.yaml');
-  const kind = isSteps ? 'steps' : /^(workflow|scenario|runthrough|workspace)\.yaml$/.exec(basename(file))?.[1];
+  const named = /^(scenario|runthrough|workspace)\.yaml$/.exec(basename(file))?.[1];
+  // A template's other files at its top are its workflow, and that workflow's children and variants.
+  const kind = isSteps
+    ? 'steps'
+    : (named ?? (dirname(file) === folder && file.endsWith('.yaml') ? 'workflow' : undefined));
   if (kind === undefined) return '';
   const schema = relative(dirname(file), join(folder, SCHEMAS, `${kind}.schema.json`))
     .split(sep)

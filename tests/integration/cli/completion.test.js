@@ -24,7 +24,7 @@ test('commands, flags and values are offered where each fits', async () => {
     'answer --control ': ['back', 'exit'],
     'reopen --phase ': ['plan', 'build'],
     'check fl': ['flows/mine'],
-    'init ': ['blank', 'acceptance', 'delivery', 'nl2sql'],
+    'init ': ['blank', 'acceptance', 'bugfix', 'delivery', 'nl2sql'],
     'completion ': ['bash', 'zsh', 'fish'],
   };
   for (const [line, words] of Object.entries(expected)) expect(await offers(line), line).toEqual(words);

@@ -108,6 +108,10 @@ describe.skipIf(!CHROMIUM)('a complete run', () => {
     await click('Approve');
     await sees('The run is complete');
     const { path, branch } = (await run.status()).worktree;
+    // The page can show the ledger's last entry before the command has committed.
+    await expect
+      .poll(() => run.git('ls-tree', '-r', '--name-only', branch), { timeout: 30_000 })
+      .toContain('runs/r/plan.md');
     run.git('merge', branch);
     run.git('worktree', 'remove', '--force', path);
     await page.reload();

@@ -288,6 +288,7 @@ describe.skipIf(!CHROMIUM)('the page', () => {
       'The proof',
       'src/backup.js',
       'What the gates checked',
+      'Reviews: 3 child runs',
     ]);
     expect(await audit(page, 'sign-off')).toEqual([]);
     await click('Approve');
