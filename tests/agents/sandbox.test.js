@@ -1,7 +1,7 @@
 // Real programs in the shipped workflows, under default settings.
 import { chmodSync, existsSync, statSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { ALL_AGENTS, DONE, dialect, supervised, until, userOf } from '../support/agents.js';
+import { ALL_AGENTS, DONE, dialect, reviewScript, supervised, until, userOf } from '../support/agents.js';
 import { project } from '../support/project.js';
 import { fetching, registry, serving } from '../support/sandbox.js';
 
@@ -22,7 +22,6 @@ describe.each(ALL_AGENTS)('%s', (agent) => {
     });
     chmodSync(place.path('bin/old.sh'), 0o755);
     place.commit().write('.env', `KEY=${MARKER}`);
-    const review = (name) => [write(`runs/r/${name}-review.md`, '- [x] No findings.\n'), complete, DONE];
     const script = [
       ...[shell('ls test/*.js > plan.txt'), write('runs/r/tasks.md', '- [ ] Double it\n'), complete, DONE],
       shell('npm install double'),
@@ -33,11 +32,11 @@ describe.each(ALL_AGENTS)('%s', (agent) => {
       shell('name=twice; node --test --test-name-pattern=$name test/*.js | grep -E "^# (pass|token)" && bin/new.sh'),
       read('.env'),
       ...[read('runs/r/tasks.md'), edit('runs/r/tasks.md', '[ ]', '[x]'), complete, DONE],
-      ...[
-        shell('git diff --stat -- package.json; git diff --output=.env; npm test 2>&1 | grep "# pass"'),
-        ...review('self'),
-      ],
-      ...review('security'),
+      {
+        ...shell('git diff --stat -- package.json; git diff --output=.env; npm test 2>&1 | grep "# pass"'),
+        for: 'self-review.md',
+      },
+      ...['self', 'security'].flatMap((name) => reviewScript(agent, name)),
     ];
     const user = await userOf(agent, script);
     const env = { ...user.env, DEPLOY_TOKEN: MARKER };

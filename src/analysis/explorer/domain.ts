@@ -31,7 +31,7 @@ export class ExplorerDomain {
   /** Files to whose end some phase may add. */
   readonly appended: string[];
   readonly leaves: Condition[];
-  readonly files: string[];
+  private readonly files: string[];
   /** The children's files that no later phase amends. */
   readonly final: Set<string>;
   private readonly under = new Map<string, string[]>();

@@ -21,7 +21,7 @@ export function declaredSkip({ workflow, state }: Run, id: string): 'tier' | 're
 }
 
 /** The current phase and those after it, without the ones that are declared skipped. */
-export function phasesAhead(run: Run): Phase[] {
+function phasesAhead(run: Run): Phase[] {
   const { workflow, state } = run;
   return workflow.phases.slice(positionOf(workflow, state.phase)).filter(({ id }) => !declaredSkip(run, id));
 }

@@ -16,7 +16,7 @@ import type { RunStorage } from '../run-storage.js';
 const MOST_FOLDERS = 50;
 
 /** A command in the first phase's `when` runs before the run exists, and must not make its folder. */
-export const runDirOf = ({ state }: Run, { dir }: RunStorage): string | undefined => (state.seq > 0 ? dir : undefined);
+const runDirOf = ({ state }: Run, { dir }: RunStorage): string | undefined => (state.seq > 0 ? dir : undefined);
 
 /** Where a run's values are pinned. A child shares the top run's, which were taken before any agent worked. */
 export const pinDirOf = (run: Run, storage: RunStorage): string | undefined =>

@@ -69,7 +69,7 @@ test.for(CASES)(
     expect(expected).not.toEqual(before);
 
     // A moment is the number of a change to the disk, and the range shrinks to those that the command makes.
-    let span = 160;
+    let span = 400;
     for (let kills = 0; kills < numRuns / CASES.length; ) {
       const place = await prepare();
       const change = 1 + Math.floor((span * moments.pop()) / 1000);
