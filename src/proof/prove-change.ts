@@ -1,10 +1,8 @@
 import { join } from 'node:path';
 import { entryAt, walk } from '../base/fs/files.js';
-import { maskerFor } from '../base/text/secrets.js';
 import { diffTrees } from '../checkout/git/trees.js';
-import { FileAccessRules } from '../runtime/guard/project-access.js';
-import { CodeChange } from './change/change.js';
-import { roleOf, TEST_FILE } from './change/roles.js';
+import type { CodeChange } from './change/change.js';
+import { TEST_FILE } from './change/roles.js';
 import { locateTest, TestPairing } from './checks/edited-tests.js';
 import { findFailFirst } from './checks/fail-first.js';
 import { findingAbout, outputOf } from './checks/findings.js';
@@ -37,8 +35,7 @@ export async function proveChange(session: ProofSession): Promise<Proof> {
   const { tests } = await job.commandsIn(session.now, 'new');
   const proof = emptyProof(tests.argv, job.base);
   await new Prover(session, proof).prove();
-  const mask = maskerFor(...(await new FileAccessRules(job.scope, job.env).secretSources()));
-  return mask({ ...proof, verdict: verdictOf(proof.findings) });
+  return session.masked({ ...proof, verdict: verdictOf(proof.findings) });
 }
 
 /** Fills in a proof, and stops as soon as no later run could change the verdict. */
@@ -182,12 +179,10 @@ class Prover {
 
   /** A file that a runner took tests from is a test file, whatever its name. One that held code before stays code. */
   private classifyChange(reported: ReportedTest[]): Promise<CodeChange> {
-    const { reader, old, now, job } = this.session;
     const files = new Set(
       reported.flatMap(({ file, isInCode, names }) => (file && !isInCode && names.length > 0 ? file : [])),
     );
-    const isKnownTest = (path: string): boolean => files.has(path);
-    return CodeChange.between(reader, old, now, (path) => roleOf(path, job.settings.tests, isKnownTest));
+    return this.session.change((path) => files.has(path));
   }
 
   /** In a run, the person's own notes and settings from before its start are not the agent's work. */

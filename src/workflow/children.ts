@@ -1,5 +1,5 @@
 // The phases that start child runs, and the tree of workflows that they make.
-import type { ChildCall, NamedChild, Phase, Workflow } from './workflow.js';
+import { type ChildCall, lookUp, type NamedChild, type Phase, type Workflow } from './workflow.js';
 
 /** The name of the child to which a `for_each` gives the feedback when it is entered again. */
 export const FEEDBACK_CHILD = 'feedback';
@@ -27,6 +27,10 @@ export const childFolder = ({ id }: Pick<Phase, 'id'>, name?: string): string =>
 /** Whether an artifact of a phase belongs to its children. */
 export const isChildArtifact = (phase: Phase, path: string): boolean =>
   hasChildren(phase) && path.startsWith(childFolder(phase));
+
+/** A child has its parent's tier if its workflow has one of that name, and otherwise none is given. */
+export const childTier = (child: Workflow, tier: string | undefined): string | undefined =>
+  lookUp(child.tiers, tier) && tier;
 
 /** Whether any phase of a workflow may write the project's files. */
 export const writesProject = ({ phases }: Workflow): boolean => phases.some(({ writes }) => writes.length > 0);

@@ -164,6 +164,11 @@ export function leavesIn(phases: WithConditions[]): Condition[] {
     .flatMap(leavesOf);
 }
 
+/** The names of the inputs that these phases' conditions test. */
+export function inputsTestedIn(phases: WithConditions[]): string[] {
+  return leavesIn(phases).flatMap((leaf) => (leaf.kind === 'input' ? leaf.name : []));
+}
+
 /** The names of the artifacts that a leaf condition reads. */
 export function filesReadBy(leaf: Condition): string[] {
   if (leaf.kind === 'extension') return leaf.reads.files ?? [];

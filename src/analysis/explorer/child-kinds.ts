@@ -1,8 +1,9 @@
 // What a parent can tell of its children. Those that it cannot tell apart are of one kind, and a few stand for them all.
+import { distinct } from '../../base/distinct.js';
 import { groupBy } from '../../base/group-by.js';
 import { memoizeWeakly } from '../../base/memoize.js';
 import { callOf, callsOf, childFolder, FEEDBACK_CHILD, hasChildren } from '../../workflow/children.js';
-import { type Condition, type FileCondition, filesReadBy, leavesIn } from '../../workflow/condition.js';
+import { type Condition, type FileCondition, filesReadBy, inputsTestedIn, leavesIn } from '../../workflow/condition.js';
 import { PLACEHOLDER } from '../../workflow/inputs.js';
 import { isPrivate } from '../../workflow/privacy.js';
 import { amendedBy, artifactsOf, type ChildCall, covers, type Phase, type Workflow } from '../../workflow/workflow.js';
@@ -21,7 +22,7 @@ export interface ExploredChild {
 
 /** The inputs that decide a condition, in a workflow or in its children. No other input can change a run's path. */
 export const inputsReadBy = memoizeWeakly(({ phases }: Workflow): string[] => {
-  const own = leavesIn(phases).flatMap((leaf) => (leaf.kind === 'input' ? leaf.name : []));
+  const own = inputsTestedIn(phases);
   const passed = phases.flatMap(callsOf).flatMap((call) => passedInputs(call).flatMap(inputsIn));
   return [...new Set([...own, ...passed])];
 });
@@ -30,7 +31,6 @@ const passedInputs = ({ workflow, inputs }: ChildCall): string[] =>
   inputsReadBy(workflow).map((name) => inputs[name] ?? '');
 const inputsIn = (text: string): string[] =>
   [...text.matchAll(PLACEHOLDER)].flatMap(([, source, name]) => (source === 'inputs' && name) || []);
-const distinct = <T>(items: T[]): T[] => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
 
 /** The children to explore for workflows that run in lockstep. The first must have every child that the others have. */
 export function exploredChildren(workflows: [Workflow, ...Workflow[]]): ExploredChild[] {

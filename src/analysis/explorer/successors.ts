@@ -4,7 +4,7 @@ import type { ReviewerCommand } from '../../engine/commands.js';
 import type { PlannedChild } from '../../engine/entries.js';
 import { currentChildren, phaseState, type RunState, unfinishedChildren } from '../../engine/state.js';
 import type { WidgetRequest } from '../../engine/widget.js';
-import { isChildArtifact } from '../../workflow/children.js';
+import { childTier, isChildArtifact } from '../../workflow/children.js';
 import type { Inputs } from '../../workflow/inputs.js';
 import {
   artifactsOf,
@@ -115,7 +115,7 @@ export class Successors {
   /** Explores a child's run by itself, once for each tier and inputs. So the parent's search has no interleavings. */
   private endingsOf({ phase, tier: parentTier }: RunState, { name, inputs }: PlannedChild): ChildEnding[] {
     const { space } = this.childAt(phase, name);
-    const tier = lookUp(space.workflow.tiers, parentTier) && parentTier;
+    const tier = childTier(space.workflow, parentTier);
     const key = JSON.stringify([tier, space.inputs.map((one) => inputs[one])]);
     const known = this.knownEndings(space).get(key);
     if (known) return known;

@@ -1,4 +1,5 @@
 // Enumerates the ways to do one phase's work: which files exist, what they hold, and which decisions are in effect.
+import { distinct } from '../../base/distinct.js';
 import { evaluate } from '../../engine/rules/conditions.js';
 import { currentChildren, type Decision, type RunState, unfinishedChildren } from '../../engine/state.js';
 import { isMarkdown } from '../../input/markdown/parse.js';
@@ -130,9 +131,6 @@ export class WorkEnumerator {
     const tickedLater = domain
       .filesUnder(workflow.phases.flatMap(({ ticks }) => ticks))
       .filter((file) => this.own.includes(file));
-    const distinct = (leaves: Condition[]): Condition[] => [
-      ...new Map(leaves.map((leaf) => [JSON.stringify(leaf), leaf])).values(),
-    ];
     const choices: Choice[] = [];
     const decide = (variables: DecisionVariable[]): void => {
       for (const variable of variables) choices.push((facts, state) => this.chooseVariable(facts, state, variable));

@@ -1,7 +1,7 @@
 import { valueAt } from '../../input/value-at.js';
 import type { ValuePath } from '../../input/zod-issues.js';
 import { coverageKey } from '../../scenario/run/run-report.js';
-import { describeCondition, leavesIn } from '../../workflow/condition.js';
+import { describeCondition, inputsTestedIn } from '../../workflow/condition.js';
 import { type ConditionAtPath, conditionsWithPaths } from '../../workflow/condition-paths.js';
 import { choicesOf } from '../../workflow/inputs.js';
 import { NO_AGENT, type Phase, positionOf, type Workflow } from '../../workflow/workflow.js';
@@ -204,7 +204,7 @@ function optionMutants(
 
 /** Gives each other default to an input that a condition reads. */
 function inputMutants({ inputs = {}, phases }: Workflow): WorkflowMutant[] {
-  const read = leavesIn(phases).flatMap((leaf) => (leaf.kind === 'input' ? leaf.name : []));
+  const read = inputsTestedIn(phases);
   return Object.entries(inputs).flatMap(([name, input]) =>
     (input.default !== undefined && read.includes(name) ? (choicesOf(input) ?? []).slice(1) : []).map(
       (value): WorkflowMutant => ({

@@ -1,9 +1,8 @@
 // Holds a fix to the tests that reproduced its bug. They are run again exactly as they were, so nothing that was added since can help them pass.
 import { sha256 } from '../../base/hash.js';
 import { editTree, type TreeEdit, writeBlob } from '../../checkout/git/trees.js';
-import { CodeChange, isAddedLine } from '../change/change.js';
+import { type CodeChange, isAddedLine } from '../change/change.js';
 import { splitterFor } from '../change/mixed-files.js';
-import { roleOf } from '../change/roles.js';
 import type { TreeFiles } from '../change/tree-files.js';
 import { locateTest } from '../checks/edited-tests.js';
 import { outputOf } from '../checks/findings.js';
@@ -42,7 +41,7 @@ export async function lockTests(change: CodeChange, shown: ReportedTest[]): Prom
 export async function checkLocked(session: ProofSession, locked: LockedTests, proof: Proof): Promise<ProofFinding[]> {
   const changed = await changesTo(session.now, locked, proof);
   const findings = changed.length > 0 || proof.verdict === 'failed' ? changed : await runAsLocked(session, locked);
-  return findings.map((finding) => ({ kind: 'reproduction_changed', ...finding }));
+  return session.masked(findings.map((finding): ProofFinding => ({ kind: 'reproduction_changed', ...finding })));
 }
 
 type Found = Omit<ProofFinding, 'kind'>;
@@ -79,9 +78,9 @@ async function changesTo(now: TreeFiles, { tests, files }: LockedTests, { passin
 
 /** Runs the new code with the old tests and the locked files, and with no test file that came later. */
 async function runAsLocked(session: ProofSession, { tests, files }: LockedTests): Promise<Found[]> {
-  const { job, reader, old, now } = session;
+  const { reader, now } = session;
   const { repository } = reader;
-  const change = await CodeChange.between(reader, old, now, (path) => roleOf(path, job.settings.tests));
+  const change = await session.change();
   const edits: TreeEdit[] = [];
   for (const { path, mode, id, text, isMixed } of files) {
     const splitter = isMixed ? splitterFor(path) : undefined;

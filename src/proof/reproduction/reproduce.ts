@@ -1,8 +1,4 @@
 // Runs the new tests on the old code, to see that they show a bug.
-import { maskerFor } from '../../base/text/secrets.js';
-import { FileAccessRules } from '../../runtime/guard/project-access.js';
-import { CodeChange } from '../change/change.js';
-import { roleOf } from '../change/roles.js';
 import { failedOnAssertion } from '../checks/assertion-failure.js';
 import { findingAbout, outputOf } from '../checks/findings.js';
 import { checkNewRun } from '../checks/new-run.js';
@@ -20,10 +16,10 @@ const TO_ASSERT = 'Have it check a result. If the bug is a crash, assert that th
  * A test that was failing already counts if `notes` names it.
  */
 export async function reproduce(session: ProofSession, notes: string): Promise<Proof> {
-  const { job, reader, old, now } = session;
+  const { job, reader } = session;
   const [oldSuite, newSuite] = [await session.suiteOf('old'), await session.suiteOf('new')];
   const { run: baseline } = await session.baseline(oldSuite);
-  const change = await CodeChange.between(reader, old, now, (path) => roleOf(path, job.settings.tests));
+  const change = await session.change();
   const suite = { ...newSuite, tree: await change.mixedTree('tests') };
   const [before, files] = [byId(baseline), await reader.open(suite.tree)];
   const step = 'Running the new tests on the old code';
@@ -62,11 +58,10 @@ export async function reproduce(session: ProofSession, notes: string): Promise<P
       ),
     );
 
-  const mask = maskerFor(...(await new FileAccessRules(job.scope, job.env).secretSources()));
   return {
     ...emptyProof(suite.command.argv, job.base),
     verdict: findings.length > 0 ? 'failed' : 'proved',
-    findings: mask(findings),
+    findings: await session.masked(findings),
     exit: 'exit' in run.result ? run.result.exit : undefined,
     locked: await lockTests(change, shown),
   };

@@ -1,8 +1,11 @@
 import { removeFolder, temporaryFolder } from '../../base/fs/files.js';
 import { packageManifest } from '../../base/fs/package-root.js';
+import { maskerFor } from '../../base/text/secrets.js';
 import type { GitRepository } from '../../checkout/git/repository.js';
 import { diffTrees, editTree } from '../../checkout/git/trees.js';
+import { FileAccessRules } from '../../runtime/guard/project-access.js';
 import { captureCommit, captureWorkingTree, withSubmodules } from '../change/capture.js';
+import { CodeChange } from '../change/change.js';
 import { roleOf } from '../change/roles.js';
 import { type TreeFiles, TreeReader } from '../change/tree-files.js';
 import { ProofCache } from '../environment/cache.js';
@@ -63,6 +66,17 @@ export class ProofSession {
     } finally {
       removeFolder(folder);
     }
+  }
+
+  /** The difference between the old and the new tree. For `isKnownTest`, see `roleOf`. */
+  change(isKnownTest?: (path: string) => boolean): Promise<CodeChange> {
+    const { reader, old, now, job } = this;
+    return CodeChange.between(reader, old, now, (path) => roleOf(path, job.settings.tests, isKnownTest));
+  }
+
+  /** A value without the secrets that the tests may have printed. */
+  async masked<T>(value: T): Promise<T> {
+    return maskerFor(...(await new FileAccessRules(this.job.scope, this.job.env).secretSources()))(value);
   }
 
   /** The old or the new suite, with its dependencies installed. Throws `SetupFailure`. */

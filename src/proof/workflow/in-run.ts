@@ -155,10 +155,7 @@ export async function proveRun(
     if (known) return known;
     const proof = await ProofSession.with(job, repository, tree, async (session): Promise<Proof> => {
       const own = await proveChange(session);
-      const findings = [
-        ...(await maskerOf(project))(locked ? await checkLocked(session, locked, own) : []),
-        ...own.findings,
-      ];
+      const findings = [...(locked ? await checkLocked(session, locked, own) : []), ...own.findings];
       return { ...own, findings, verdict: verdictOf(findings) };
     });
     const after = { ...job, files: await WorkingFiles.scan(job.files.repository) };

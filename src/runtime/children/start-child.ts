@@ -4,8 +4,8 @@ import type { Run } from '../../engine/commands.js';
 import type { PlannedChild } from '../../engine/entries.js';
 import { scheduleOf } from '../../engine/rules/children.js';
 import { emptyState } from '../../engine/state.js';
-import { callOf, childFolder } from '../../workflow/children.js';
-import { artifactsDirOf, lookUp, phaseOf, type Workflow } from '../../workflow/workflow.js';
+import { callOf, childFolder, childTier } from '../../workflow/children.js';
+import { artifactsDirOf, phaseOf, type Workflow } from '../../workflow/workflow.js';
 import type { FamilyMember } from './types.js';
 
 /** A child's workflow as it is pinned: its artifacts lie in the parent's folder, and it may write none of the parent's files. */
@@ -43,7 +43,7 @@ export async function startChild(
   const { outcome, reasons } = await child.commit(
     {
       ...{ kind: 'start', run: id, task: item ?? run.state.task, by: { name: run.state.id }, inputs },
-      ...{ base, refactor, allowed, worktree, branch, tier: lookUp(workflow.tiers, tier) && tier },
+      ...{ base, refactor, allowed, worktree, branch, tier: childTier(workflow, tier) },
       parent: { run: run.state.id, root: run.state.parent?.root ?? run.state.id, phase, name, tree: own?.tree },
     },
     { workflow, state: { ...emptyState(), id } },

@@ -1,5 +1,6 @@
 import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
+import { distinct } from '../../base/distinct.js';
 import { entryAt, isFolder, makeFolder } from '../../base/fs/files.js';
 import {
   INTERNAL_FOLDERS,
@@ -78,11 +79,11 @@ export class RunSandbox {
       this.asAllowable(denial, purpose),
     );
     const mask = maskerFor(...(await this.access.secretSources()));
-    const distinct = mask([...new Map(all.map((denial) => [JSON.stringify(denial), denial])).values()]);
-    logDenials(this.scope.runDir, this.scope.seq, distinct);
+    const masked = mask(distinct(all));
+    logDenials(this.scope.runDir, this.scope.seq, masked);
     const output = maskedOutput(result.output, mask);
     const notes = [
-      describeDenials(distinct, this.scope.runDir === undefined ? HOW_TO_OPEN : undefined),
+      describeDenials(masked, this.scope.runDir === undefined ? HOW_TO_OPEN : undefined),
       ...(hasFailed ? recordsAdvice(output) : []),
     ]
       .filter(Boolean)
