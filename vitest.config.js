@@ -46,6 +46,7 @@ export default defineConfig({
         },
       },
       { test: { ...agents, name: 'agents', include: ['tests/agents/*.test.js'] } },
+      { test: { ...agents, name: 'hosts', include: ['tests/hosts/*.test.js'], fileParallelism: false } },
       {
         test: {
           ...agents,

@@ -59,6 +59,16 @@ const telemetry = await build({
   metafile: true,
 });
 
+const queue = await build({
+  ...common,
+  entryPoints: ['src/workers/bullmq.ts'],
+  outfile: 'dist/bullmq.cjs',
+  format: 'cjs',
+  metafile: true,
+  // BullMQ loads these only for Redis, and for speed.
+  external: [...external, 'ioredis', 'redis', 'msgpackr-extract'],
+});
+
 // Pi and opencode each load one of these at every start.
 await build({
   ...common,
@@ -127,9 +137,12 @@ for (const file of ['dist/cli-quick.cjs', 'dist/cli-full.cjs'])
   writeFileSync(file, readFileSync(file, 'utf8').replace(/\bimport\((?=\s*["(])/g, 'importModule('));
 
 const bundled = new Set(
-  Object.keys({ ...metafile.inputs, ...page.metafile.inputs, ...telemetry.metafile.inputs }).flatMap(
-    (path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? [],
-  ),
+  Object.keys({
+    ...metafile.inputs,
+    ...page.metafile.inputs,
+    ...telemetry.metafile.inputs,
+    ...queue.metafile.inputs,
+  }).flatMap((path) => path.match(/^.*node_modules\/(?:@[^/]+\/)?[^/]+/) ?? []),
 );
 const licences = [...bundled].map((folder) => {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));

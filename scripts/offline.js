@@ -39,11 +39,11 @@ export function obstacle() {
 /** Runs Node in a network namespace of its own, with nothing of this environment but PATH. */
 export function runOffline(args, stdio = 'inherit') {
   const HOME = mkdtempSync(join(tmpdir(), 'runthrough-offline-'));
-  const { PATH, TMPDIR, NO_COLOR, NEWER_NODE, SCREENSHOTS } = process.env;
+  const { PATH, TMPDIR, NO_COLOR, NEWER_NODE, POSTGRES_BIN, SCREENSHOTS } = process.env;
   try {
     const options = {
       cwd: root,
-      env: { PATH, TMPDIR, NO_COLOR, NEWER_NODE, SCREENSHOTS, HOME },
+      env: { PATH, TMPDIR, NO_COLOR, NEWER_NODE, POSTGRES_BIN, SCREENSHOTS, HOME },
       stdio,
       encoding: 'utf8',
     };

@@ -3,6 +3,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { hasSandbox } from './has-sandbox.js';
+import { POSTGRES_BIN } from './postgres.js';
 
 /** A Python that has pytest, Debian's first. */
 export const PYTHON = ['/usr/bin/python3', 'python3'].find(
@@ -42,6 +43,7 @@ export function missingPrograms() {
     "Debian's pytest-3": HAS_PYTEST_3,
     'jest, vitest and mocha (npm ci --prefix tests/runners)': HAS_JS_RUNNERS,
     'bash, zsh and fish': SHELLS.length === 3,
+    "PostgreSQL's server programs (or their folder in POSTGRES_BIN)": POSTGRES_BIN,
     actionlint: HAS_ACTIONLINT,
     "Debian's rabbitmq-server": RABBITMQ,
     'buildah and docker-registry': HAS_IMAGE_TOOLS,

@@ -40,9 +40,13 @@ for (const program of missingPrograms()) {
 }
 const why = obstacle();
 if (why) {
-  const files = readdirSync(join(root, 'tests/agents')).filter((name) => name.endsWith('.test.js'));
+  const files = ['tests/agents', 'tests/hosts'].flatMap((folder) =>
+    readdirSync(join(root, folder)).flatMap((name) => (name.endsWith('.test.js') ? `${folder}/${name}` : [])),
+  );
   console.log(`The tests of real agent programs were left out, because ${why}:`);
-  for (const name of files) console.log(`  tests/agents/${name}`);
+  for (const name of files) console.log(`  ${name}`);
 }
 statuses.push(why ? Number(isAgentsOnly || isRequired) : runOffline(vitest('agents', 'agent-versions')).status);
+// These add a bridge and routes to their namespace, so they get one of their own.
+if (!why) statuses.push(runOffline(vitest('hosts')).status);
 process.exit(statuses.every((status) => status === 0) ? 0 : 1);

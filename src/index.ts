@@ -23,11 +23,13 @@ export type { CommandRunner } from './runtime/facts/named-commands.js';
 export { type LoadedWorkflow, type LoadOptions, loadWorkflow } from './runtime/load-workflow.js';
 export type { RuntimeOptions, StartOptions } from './runtime/options.js';
 export type { Result } from './runtime/result.js';
-export { type RunListing, Runtime } from './runtime/runtime.js';
+export { Runtime } from './runtime/runtime.js';
 export type { ToolListing, ToolResult } from './runtime/tools/call.js';
 export type { Tracker } from './runtime/tracker/types.js';
 export type { Flaw } from './runtime/verify/verify.js';
+export type { RunListing } from './runtime/views/listing.js';
 export type { ReviewEvidence } from './runtime/views/review-evidence.js';
+export type { RunStats, StatsOptions } from './runtime/views/stats.js';
 export type { RunSummary } from './runtime/views/summary.js';
 export {
   type AgentStep,

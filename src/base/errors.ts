@@ -1,6 +1,17 @@
 /** What kind of error a `RunthroughError` is. It also decides the exit code. */
 export type ErrorCode =
-  'usage' | 'invalid' | 'damaged' | 'newer' | 'storage' | 'busy' | 'agent' | 'query' | 'service' | 'denied' | 'sandbox';
+  | 'usage'
+  | 'invalid'
+  | 'damaged'
+  | 'newer'
+  | 'storage'
+  | 'busy'
+  | 'unavailable'
+  | 'agent'
+  | 'query'
+  | 'service'
+  | 'denied'
+  | 'sandbox';
 
 /** An error that a person can fix. Its message names the place and the remedy, and is shown without a stack trace. */
 export class RunthroughError extends Error {

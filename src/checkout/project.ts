@@ -16,9 +16,6 @@ export function prepareStateDir(stateDir: string): void {
 
 /** A project's folders on this machine. Every path is real and absolute. */
 export class Project {
-  /** Holds a folder for each run. */
-  readonly runsDir: string;
-
   constructor(
     /** The main checkout. */
     readonly home: string,
@@ -26,22 +23,22 @@ export class Project {
     /** For git and for commands. */
     readonly env: NodeJS.ProcessEnv,
     readonly durability: Durability,
+    /** Holds a folder for each run. */
+    readonly runsDir = join(stateDir, 'runs'),
     /** Where the work is done: the main checkout, or a run's worktree. */
     readonly root = home,
     /** Whether `root` stands in for a worktree that is gone. */
     readonly hasLostWorktree = false,
-  ) {
-    this.runsDir = join(stateDir, 'runs');
-  }
+  ) {}
 
   /** The same project, with its work done in a run's worktree, or in the main checkout if that is gone. */
   inWorktree(worktree: Worktree | undefined): Project {
-    const { home, stateDir, env, durability } = this;
-    if (!worktree) return new Project(home, stateDir, env, durability);
+    const { home, stateDir, env, durability, runsDir } = this;
+    if (!worktree) return new Project(home, stateDir, env, durability, runsDir);
     const { path } = worktree;
     const root = join(findWorktrees(this.owner()) ?? join(stateDir, 'worktrees'), path.slice(LEDGER_WORKTREES.length));
     const isLost = !isFolder(root);
-    return new Project(home, stateDir, env, durability, isLost ? home : realpathSync.native(root), isLost);
+    return new Project(home, stateDir, env, durability, runsDir, isLost ? home : realpathSync.native(root), isLost);
   }
 
   /** The folder for runs' worktrees, which is made if there is none. */

@@ -2,6 +2,7 @@ import { Command, type CommandUnknownOpts } from 'commander';
 import { packageManifest } from '../base/fs/package-root.js';
 import { agentCommands, reviewerCommands, runCommands } from './declare/runs.js';
 import { sqlCommands } from './declare/sql.js';
+import { teamCommands } from './declare/team.js';
 import { testerCommands } from './declare/tester.js';
 import { proofCommands, setupCommands, workflowCommands } from './declare/top-level.js';
 
@@ -12,6 +13,7 @@ const SECTIONS = {
   'Start and follow a run:': runCommands,
   'As the agent:': agentCommands,
   'As a reviewer:': reviewerCommands,
+  'The queue, and a team:': teamCommands,
   'The independent tester:': testerCommands,
   'From a question to SQL:': sqlCommands,
   'Set up:': setupCommands,
@@ -19,6 +21,7 @@ const SECTIONS = {
 
 /** The descriptions of the commands that only hold subcommands. */
 const PARENTS: Record<string, string> = {
+  store: 'set up a shared store, let people in, and move runs',
   tester: 'serve it, check its files, and run its tests',
   sql: 'ask a warehouse, search it, and query it read-only',
   'sql db': 'check the login, or print the SQL that a server needs',

@@ -22,4 +22,5 @@ export const QUICK_HANDLERS = {
   accept: execute,
   allow: execute,
   cancel: execute,
+  queue: execute,
 } satisfies Partial<HandlerLoaders>;

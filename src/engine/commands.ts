@@ -7,6 +7,7 @@ import type {
   ParentLink,
   PullRequest,
   SettingsHashes,
+  TeamRules,
   Ticket,
   TrackerHook,
   TreeUpdate,
@@ -39,7 +40,7 @@ export interface Comment {
 }
 
 /** Begins a run. Its fields are recorded in the `run.started` entry. */
-export interface StartCommand {
+export interface StartCommand extends TeamRules {
   kind: 'start';
   run: string;
   task: string;
@@ -49,6 +50,8 @@ export interface StartCommand {
   inputs?: Record<string, unknown>;
   parent?: ParentLink;
   allowed?: Access[];
+  starter?: string;
+  queued?: true;
   refactor?: boolean;
   base?: string;
   tracked?: boolean;
@@ -76,15 +79,23 @@ export type ReviewerAction =
   | { kind: 'retract'; seq?: number; type?: string; subject?: string }
   | { kind: 'skip'; note?: string }
   | { kind: 'restore' }
+  | { kind: 'queue' }
   | { kind: 'accept'; note?: string }
   | ({ kind: 'allow'; note?: string } & AccessByKind)
   | { kind: 'cancel'; note?: string };
 
-/** The outcome of an attempt to set a label or post a comment on the tracker. */
+/** The outcome of an attempt to set a label, post a comment or send a notification. */
 export interface TrackerReport {
   kind: 'effect';
   hook: TrackerHook;
-  result: { label: string } | { post: number; comment: string } | { error: string; permanent?: true };
+  result: { label: string } | { post: number; comment?: string } | { error: string; permanent?: true };
+}
+
+/** Why a worker gives up on a queued run. */
+export interface StopReport {
+  kind: 'stop';
+  reason: string;
+  message: string;
 }
 
 /** The violations that an audit found after an agent's work in a phase. */
@@ -95,7 +106,7 @@ interface AuditReport {
 }
 
 /** Moves a run to the workflow and settings as they are now. */
-export interface RepinCommand {
+export interface RepinCommand extends TeamRules {
   kind: 'repin';
   by: Person;
   workflow: Workflow;
@@ -143,6 +154,7 @@ export type Command =
   | FamilyCommand
   | TrackerReport
   | AuditReport
+  | StopReport
   | { kind: 'comment'; comment: Comment };
 
 /**

@@ -15,6 +15,7 @@ import {
 } from './handlers/family.js';
 import { receivePullRequest } from './handlers/pull-request.js';
 import { ask, present, reply } from './handlers/questions.js';
+import { queue, stop } from './handlers/queue.js';
 import { repin } from './handlers/repin.js';
 import { cancel, reopen, restore, skip, start } from './handlers/run-control.js';
 import { receiveComment, receiveReport } from './handlers/tracker-events.js';
@@ -29,6 +30,7 @@ const NOT_FROM_A_PERSON = [
   'comment',
   'effect',
   'audit',
+  'stop',
   'move_base',
   'recheck',
   'pull_request',
@@ -68,8 +70,9 @@ export function isFromPerson(command: Command): command is StartCommand | Review
   return command.kind === 'start' ? command.parent === undefined : !NOT_FROM_A_PERSON.includes(command.kind);
 }
 
-/** Whether only a reviewer may give a command. Anyone may start a run, unless it skips phases or is a refactor. */
+/** Whether only a reviewer may give a command. Anyone may queue a run, or start one unless it skips phases or is a refactor. */
 export function requiresReviewer(command: StartCommand | ReviewerCommand | RepinCommand): boolean {
+  if (command.kind === 'queue') return false;
   return command.kind !== 'start' || (command.skip ?? []).length > 0 || command.refactor === true;
 }
 
@@ -105,6 +108,10 @@ function dispatch(tx: Transaction, command: Exclude<Command, RepinCommand>): unk
       return allow(tx, command);
     case 'audit':
       return recordViolations(tx, command.phase, command.found);
+    case 'queue':
+      return queue(tx);
+    case 'stop':
+      return stop(tx, command);
     case 'cancel':
       return cancel(tx, command.note);
     case 'comment':

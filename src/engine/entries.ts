@@ -121,16 +121,32 @@ export interface PullRequest {
   commit: string;
 }
 
+/** Who must approve a review. Without `people`, any reviewer may. */
+export interface ApprovalRule {
+  people?: string[];
+  approvals?: number;
+  not_starter?: boolean;
+}
+
+/** What a run can notify people of. */
+export type NotificationKind = 'waits' | 'halts' | 'completes';
+
+/** The settings for a team that a run pins beside its workflow. */
+export interface TeamRules {
+  review_rules?: Omit<ApprovalRule, 'people'> & { phases?: Record<string, ApprovalRule> };
+  notify?: NotificationKind[];
+}
+
 /** How a person's command reached the run. */
 export type CommandChannel = 'terminal' | 'page' | 'tracker' | 'library';
 /** What skipped a phase: the run's tier, a reviewer, or a false `when` condition. */
 export type SkipCause = 'tier' | 'reviewer' | 'when';
 /** What reopened a phase: a reviewer directly, a request for changes, `on_blocked`, a merge, the pull request, or a repin. */
 export type ReopenCause = 'reviewer' | 'changes' | 'blocked' | 'sync' | 'pull_request' | 'repin';
-/** The two kinds of update that a tracker receives. Each can fail and recover on its own. */
-export type TrackerHook = 'label' | 'comment';
+/** The kinds of update that leave the outbox. Each can fail and recover on its own. */
+export type TrackerHook = 'label' | 'comment' | 'notification';
 /** Why a comment on the tracker had no effect on the run. */
-export type CommentIgnoreReason = 'agent_authored' | 'unauthorized' | 'no_verdict' | 'for_child';
+export type CommentIgnoreReason = 'agent_authored' | 'unauthorized' | 'not_approver' | 'no_verdict' | 'for_child';
 
 /** The content of a reviewer's decision, as both the ledger and the state keep it. */
 export interface DecisionFields {
@@ -150,7 +166,7 @@ export type Discarded = { archived: string[]; voided: number[] };
 
 /** The fields of each event, apart from those that any entry may have. */
 export interface EventFields {
-  'run.started': {
+  'run.started': TeamRules & {
     run: string;
     task: string;
     tier: string | null;
@@ -160,6 +176,9 @@ export interface EventFields {
     parent?: ParentLink;
     /** For a child: what reviewers had opened in its parent's sandbox. */
     allowed?: Access[];
+    /** For a child: who started the top run, and whether that is in the queue. */
+    starter?: string;
+    queued?: true;
     /** A person declared that behaviour is to stay the same. */
     refactor?: true;
     /** Whether a tracker follows the run. */
@@ -175,7 +194,10 @@ export interface EventFields {
   'run.base_moved': BaseMove & { recheck?: true };
   /** The commands that the gates ran again, by phase. */
   'run.rechecked': { commands: Record<string, CommandExit[]> };
-  'run.repinned': { workflow: Workflow; inputs?: Inputs; settings?: SettingsHashes; note?: string };
+  'run.queued': Record<never, never>;
+  /** A worker has given up, and none tries again until a person acts. */
+  'run.stopped': { reason: string; message: string };
+  'run.repinned': TeamRules & { workflow: Workflow; inputs?: Inputs; settings?: SettingsHashes; note?: string };
   /** A child's change conflicts with its parent's files, which are now `tree`. Its worktree gets both. */
   'run.conflicted': { tree: string; update: TreeUpdate; conflicts: string[] };
   /** A child's own worktree is merged, and it now refers to its parent's checkout. */
@@ -206,6 +228,8 @@ export interface EventFields {
   'phase.approved': {
     phase: string;
     auto: boolean;
+    /** Those who approved the same review before the actor. */
+    also_by?: string[];
     locks: ArtifactLock[];
     /** The new locks of the earlier artifacts that it may append to. */
     appended?: ArtifactLock[];
@@ -224,6 +248,8 @@ export interface EventFields {
     commands: CommandExit[];
     because?: string;
   };
+  /** One approval of a review that needs more. */
+  'review.approved': { phase: string; note?: string };
   'review.changes_requested': { phase: string; note: string; round?: number };
   'review.withdrawn': { phase: string };
   'widget.presented': { phase: string; widget: Widget };
@@ -280,7 +306,7 @@ export type Entry<Name extends EventName = EventName> = NewEntry<Name> & { seq: 
 
 /** Whether the execution log mirrors this entry. */
 export function isTransition({ event }: Entry): boolean {
-  return /^(run|phase|gate|review|children)\.|^child\.finished/.test(event);
+  return /^(run|phase|gate|review|children)\.(?!queued|stopped)|^child\.finished/.test(event);
 }
 
 /** Replaces a blocked gate's private reasons with their summary, for a role that may not see them. */

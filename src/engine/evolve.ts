@@ -1,4 +1,4 @@
-import type { Entry } from './entries.js';
+import type { Entry, NotificationKind } from './entries.js';
 import {
   copyState,
   type OutboxItem,
@@ -12,6 +12,12 @@ import {
 import { recordedBy, type Widget, waitsForAnswer } from './widget.js';
 
 const SHOWN_WIDGETS = 5;
+const NOTIFICATIONS: Partial<Record<Status, NotificationKind>> = {
+  awaiting_review: 'waits',
+  awaiting_input: 'waits',
+  halted: 'halts',
+  complete: 'completes',
+};
 
 /** Thrown for an entry whose event this release does not know. Its message is the event's name. */
 export class UnknownEvent extends Error {}
@@ -28,12 +34,16 @@ export function apply(state: RunState, entry: Entry): void {
   state.seq = entry.seq;
   state.at = entry.at;
   if (entry.comment !== undefined) state.comments.add(entry.comment);
+  if (entry.channel && entry.event !== 'comment.ignored') resume(state);
   if ('voided' in entry) for (const seq of entry.voided ?? []) state.decisions.delete(seq);
 
   switch (entry.event) {
     case 'run.started':
       state.startedAt = entry.at;
       state.id = entry.run;
+      state.starter = entry.starter ?? entry.actor ?? '';
+      state.team = { review_rules: entry.review_rules, notify: entry.notify };
+      state.queuedAt = entry.queued && entry.seq;
       state.task = entry.task;
       state.tier = entry.tier ?? undefined;
       state.pinnedAt = entry.at;
@@ -58,7 +68,15 @@ export function apply(state: RunState, entry: Entry): void {
       state.needsRecheck = false;
       for (const [phase, commands] of Object.entries(entry.commands)) update(state, phase, { commands });
       break;
+    case 'run.queued':
+      state.queuedAt = entry.seq;
+      break;
+    case 'run.stopped':
+      state.stopped = { reason: entry.reason, message: entry.message };
+      notify(state, 'halts');
+      break;
     case 'run.repinned':
+      state.team = { review_rules: entry.review_rules, notify: entry.notify };
       state.pinnedAt = entry.at;
       state.settings = entry.settings;
       state.inputs = entry.inputs ?? {};
@@ -127,8 +145,9 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     case 'phase.approved': {
       const before = phaseState(state, entry.phase);
+      const { auto, actor: by, also_by: alsoBy, locks, appended, tree } = entry;
       update(state, entry.phase, {
-        approval: { auto: entry.auto, by: entry.actor, locks: entry.locks, appended: entry.appended, tree: entry.tree },
+        approval: { auto, by, alsoBy, locks, appended, tree },
         needsPerson: entry.auto && before.needsPerson,
         attempts: 0,
         changeRequests: 0,
@@ -161,6 +180,11 @@ export function apply(state: RunState, entry: Entry): void {
       state.blocked = [];
       update(state, entry.phase, { commands: entry.commands });
       enqueuePost(state, 'review');
+      break;
+    case 'review.approved':
+      state.review &&= { ...state.review, approvedBy: [...(state.review.approvedBy ?? []), entry.actor ?? ''] };
+      recordExchange(state, entry, 'approved', entry.note);
+      notify(state, 'waits');
       break;
     case 'review.changes_requested':
       update(state, entry.phase, { needsPerson: true, changeRequests: entry.round });
@@ -215,7 +239,8 @@ export function apply(state: RunState, entry: Entry): void {
       break;
     case 'hook.delivered':
       if (entry.label !== undefined) state.label = entry.label;
-      if (entry.post !== undefined) state.posts.delete(entry.post);
+      if (entry.hook === 'comment') state.posts.delete(entry.post ?? 0);
+      else if (entry.post === state.notification?.seq) state.notification = undefined;
       break;
     case 'guard.violated':
       state.violations.set(entry.path, { path: entry.path, change: entry.change, was: entry.was });
@@ -248,6 +273,17 @@ function setStatus(state: RunState, status: Status): void {
   state.question = undefined;
   if (state.widget) for (const { seq, kind } of state.posts.values()) if (kind === 'widget') state.posts.delete(seq);
   state.widget = undefined;
+  state.stopped = undefined;
+  notify(state, status === 'complete' && state.parent ? undefined : NOTIFICATIONS[status]);
+}
+
+function notify(state: RunState, kind: NotificationKind | undefined): void {
+  state.notification = kind && state.team.notify?.includes(kind) ? { seq: state.seq, kind } : undefined;
+}
+
+/** Whatever a person or a child does may have removed the cause of a stop. */
+function resume(state: RunState): void {
+  if (state.stopped) [state.stopped, state.notification] = [undefined, undefined];
 }
 
 function update(state: RunState, phase: string, change: PhaseState): void {
@@ -267,6 +303,7 @@ function finishChild(state: RunState, { phase, name, locks }: Entry<'child.finis
   const { children = [], finishedItems = [] } = phaseState(state, phase);
   const item = children.find((child) => child.name === name)?.item;
   state.blocked = [];
+  resume(state);
   update(state, phase, {
     children: children.map((child) => (child.name === name ? { ...child, locks } : child)),
     finishedItems: item === undefined ? finishedItems : [...finishedItems, item],

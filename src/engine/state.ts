@@ -6,12 +6,14 @@ import type {
   DecisionFields,
   DraftArtifact,
   FileHash,
+  NotificationKind,
   ParentLink,
   PlannedChild,
   PullRequest,
   ReopenCause,
   SettingsHashes,
   SkipCause,
+  TeamRules,
   Ticket,
   TrackerHook,
   Violation,
@@ -38,7 +40,14 @@ export interface ChildState extends PlannedChild {
 
 /** What the ledger says about one phase. It is replaced and never mutated, so copies of a state can share it. */
 export interface PhaseState {
-  readonly approval?: { auto: boolean; by?: string; locks: ArtifactLock[]; appended?: ArtifactLock[]; tree?: string };
+  readonly approval?: {
+    auto: boolean;
+    by?: string;
+    alsoBy?: string[];
+    locks: ArtifactLock[];
+    appended?: ArtifactLock[];
+    tree?: string;
+  };
   readonly skipped?: SkipCause;
   /** It goes to review whatever its tier or `advance`, until a person approves it. */
   readonly needsPerson?: boolean;
@@ -103,6 +112,15 @@ export interface RunState {
   /** The time of the last entry, whose number is `seq`. */
   at: string;
   startedAt: string;
+  /** Who started the run, or the top run of its tree. */
+  starter: string;
+  team: TeamRules;
+  /** The entry with which it was last given to the workers. */
+  queuedAt?: number;
+  /** Why a worker gave up, until a person acts or the run moves. */
+  stopped?: { reason: string; message: string };
+  /** What people have yet to be told. Only the latest is kept, since it outdates the others. */
+  notification?: { seq: number; kind: NotificationKind };
   /** The last entry that changed where the run is or what it waits for. */
   movedAt: number;
   /** The entry that last entered a phase. An agent's context lasts until the next. */
@@ -144,7 +162,7 @@ export interface RunState {
   /** The last phase entered that sets a label. */
   labelled?: string;
   phases: Map<string, PhaseState>;
-  review?: { id: number; at: string; artifacts: FileHash[]; tree?: string };
+  review?: { id: number; at: string; artifacts: FileHash[]; tree?: string; approvedBy?: string[] };
   question?: { at: string; text: string };
   widget?: Widget;
   /** When the open widget was presented. */
@@ -188,6 +206,8 @@ export function emptyState(): RunState {
     seq: 0,
     at: '',
     startedAt: '',
+    starter: '',
+    team: {},
     pinnedAt: '',
     inputs: {},
     childIds: [],
@@ -251,4 +271,9 @@ export function unfinishedChildren(state: RunState): ChildState[] {
 /** Whether a run has yet to end. A halted run is still open. */
 export function isOpen(status: Status): boolean {
   return status !== 'complete' && status !== 'cancelled';
+}
+
+/** Whether a run cannot go on until a person acts. */
+export function awaitsPerson({ status, stopped }: Pick<RunState, 'status'> & { stopped?: object }): boolean {
+  return isOpen(status) && (status !== 'working' || stopped !== undefined);
 }

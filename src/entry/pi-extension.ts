@@ -4,7 +4,6 @@ import { Supervisor, type SupervisorEvent } from '../agents/supervisor/superviso
 import { messageOf, RunthroughError, toUserError } from '../base/errors.js';
 import { projectRoot } from '../base/fs/paths.js';
 import { printable } from '../base/text/printable.js';
-import { personAtTerminal } from '../checkout/git/git-user.js';
 import { waitsForAnswer } from '../engine/widget.js';
 import { ticketTracker } from '../github/index.js';
 import { type PiDialogs, piReviewUi } from '../review/prompt/pi-dialogs.js';
@@ -69,7 +68,7 @@ async function start(runtime: Runtime, args: string): Promise<string> {
     throw new RunthroughError('usage', 'Give a workflow and a task: /runthrough-start delivery Add a --quiet flag');
   }
   const { workflow } = await loadWorkflow(name, { root: runtime.root });
-  const { id, outcome, reasons } = await runtime.start(workflow, { task, by: await personAtTerminal(runtime.root) });
+  const { id, outcome, reasons } = await runtime.start(workflow, { task, by: await runtime.personAtTerminal() });
   if (outcome === 'refused') throw new RunthroughError('usage', reasons.join('\n'));
   return id;
 }
@@ -85,7 +84,7 @@ async function supervise(
   const { limits, agent_env: allowedEnv } = projectAgentSettings(runtime.root);
   const isRpc = process.argv.some((arg, index) => arg === '--mode' && process.argv[index + 1] === 'rpc');
   const reviewUi = piReviewUi(ui, isRpc);
-  const reviewer = hasUI ? reviewLoop(runtime, await personAtTerminal(runtime.root), reviewUi) : undefined;
+  const reviewer = hasUI ? reviewLoop(runtime, await runtime.personAtTerminal(), reviewUi) : undefined;
   const emit = (event: SupervisorEvent): void => {
     if (event.type === 'sleeping') ui.notify(printable(event.message), 'warning');
     if (event.type !== 'entry') return;

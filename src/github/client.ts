@@ -89,6 +89,7 @@ export class GitHubClient {
   }
 
   async send(method: 'POST' | 'PATCH' | 'DELETE', path: string, body?: object): Promise<unknown> {
+    await this.stored?.beforeWrite();
     return (await this.request(method, path, body)).data;
   }
 

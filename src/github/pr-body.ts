@@ -37,7 +37,7 @@ export async function prBody(handle: RunHandle): Promise<string> {
       approval &&
       (approval.auto
         ? 'Passed its gate, with no review'
-        : `Approved by ${code(approval.by ?? '')}${channel ? `, ${describeChannel(channel)}` : ''}`);
+        : `Approved by ${[...(approval.alsoBy ?? []), approval.by ?? ''].map(code).join(' and ')}${channel ? `, ${describeChannel(channel)}` : ''}`);
     const outcome = passed ?? (skipped ? skips[skipped] : unfinished);
     return [code(id), outcome, times('gate.blocked'), times('phase.reopened')];
   });

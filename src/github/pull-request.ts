@@ -11,6 +11,7 @@ import { reviewTrailer } from '../runtime/files/commits.js';
 import { maskerOf } from '../runtime/guard/project-access.js';
 import { requireNoSecrets, secretsOnBranch } from '../runtime/guard/publishing.js';
 import type { RunHandle } from '../runtime/run-handle.js';
+import { pushedRefOf } from '../runtime/sharing/checkout-copy.js';
 import { projectRepositorySettings } from '../workflow/load/project-file.js';
 import { artifactsDirOf } from '../workflow/workflow.js';
 import { NOTE_CHARACTERS } from './answers.js';
@@ -128,7 +129,9 @@ export class PullRequestClient {
     const { branch } = this.worktree;
     requireNoSecrets(await secretsOnBranch(latest, project, branch), `The history of ${branch} was not pushed`);
     // From here on the commit may be public, and must not be amended.
-    await this.git('update-ref', `refs/runthrough/pushed/${branch}`, this.ref);
+    await this.git('update-ref', pushedRefOf(branch), this.ref);
+    await this.handle.saveFiles();
+    await this.handle.requireLeases();
     await pushBranch(project, branch, latest.state.base ?? 'HEAD').catch((error) => {
       const cause = messageOf(error);
       const remedy = /fetch first|non-fast-forward/.test(cause)

@@ -37,7 +37,7 @@ export async function runForAgent(handle: RunHandle): Promise<RunHandle> {
 async function chooseTopRun(runtime: Runtime, folder: string, how: string): Promise<string> {
   const around = worktreeAround(folder);
   if (around?.root === runtime.root) return around.run;
-  const all = (await runtime.list()).filter((run) => 'error' in run || !run.parent);
+  const all = (await runtime.listLatest({ limit: 100 })).filter((run) => 'error' in run || !run.parent);
   const open = all.filter((run) => 'error' in run || isOpen(run.status));
   const ids = (open.length > 0 ? open : all).map(({ id }) => id);
   const [only] = ids;

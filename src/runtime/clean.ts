@@ -17,7 +17,7 @@ import { snapshotsInUse } from './files/base-move.js';
 import { baseRefOf } from './files/child-worktree.js';
 import { commitWorktree } from './files/commits.js';
 import { wholeRepository } from './files/merge-into.js';
-import { storedSnapshot } from './files/snapshot.js';
+import { snapshotsIn, treesOf } from './files/snapshot.js';
 import { forgetWorktree } from './files/worktree.js';
 import type { RunHandle } from './run-handle.js';
 
@@ -40,7 +40,7 @@ export async function cleanRuns(chosen: RunHandle[], all: RunHandle[]): Promise<
       .flatMap(({ tree }) => tree ?? []);
     const isKept = isOpen(state.status) || !chosen.includes(handle);
     for (const tree of await treesOf(
-      handle,
+      handle.storage,
       isKept ? await snapshotsEver(handle) : [...snapshotsInUse(state), ...commands],
     ))
       needed.add(tree);
@@ -48,7 +48,7 @@ export async function cleanRuns(chosen: RunHandle[], all: RunHandle[]): Promise<
   const results: Cleaned[] = [];
   for (const handle of chosen) {
     const { id } = handle.latest.state;
-    const cleaning = handle.asSupervisor(() => cleanRun(handle, needed));
+    const cleaning = handle.asSupervisor(() => cleanRun(handle, needed), { hasAgent: false });
     const whyKept = (error: unknown) =>
       error instanceof RunthroughError ? { refs: 0, kept: error.message } : Promise.reject(error);
     results.push({ id, ...(await cleaning.catch(whyKept)) });
@@ -79,7 +79,7 @@ async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cl
   }
 
   const existing = await git(home, ['for-each-ref', '--format=%(objectname)', SNAPSHOT_REFS], env);
-  const unneeded = (await treesOf(handle, await snapshotsEver(handle))).filter(
+  const unneeded = (await treesOf(handle.storage, await snapshotsEver(handle))).filter(
     (tree) => !needed.has(tree) && existing.includes(tree),
   );
   const refs = unneeded.map((tree) => `${SNAPSHOT_REFS}/${tree}`);
@@ -123,6 +123,7 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
       `${join(top, left)} has changes, and is outside the project or hidden from git. Commit them, or undo them.`,
     );
 
+  await handle.saveFiles();
   const kept = storage.localPath(KEPT_ARTIFACTS);
   const { dir } = handle.facts(run).reader;
   removeFolder(kept);
@@ -134,20 +135,4 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
   return { path: top, branch: worktree.branch, hadLooseWork };
 }
 
-/** The name of every snapshot in a run's ledger. */
-async function snapshotsEver(handle: RunHandle): Promise<string[]> {
-  return (await handle.entriesSince(0)).flatMap((entry) => [
-    ...('tree' in entry && entry.tree ? [entry.tree] : []),
-    ...(entry.event === 'run.base_moved' ? Object.values(entry.snapshots) : []),
-    ...('commands' in entry
-      ? Object.values(entry.commands ?? [])
-          .flat()
-          .flatMap(({ tree }) => tree ?? [])
-      : []),
-  ]);
-}
-
-async function treesOf({ storage }: RunHandle, names: string[]): Promise<string[]> {
-  const snapshots = await Promise.all([...new Set(names)].map((name) => storedSnapshot(storage, name)));
-  return [...new Set(snapshots.flatMap((snapshot) => snapshot?.tree ?? []))];
-}
+const snapshotsEver = async (handle: RunHandle): Promise<string[]> => snapshotsIn(await handle.entriesSince(0));

@@ -30,7 +30,7 @@ export interface RuntimeOptions {
   offline?: boolean;
   /** @internal For runs that have a ticket. */
   ticketTracker?: TrackerOptions['ticketTracker'];
-  /** @internal Default: files in the state folder. */
+  /** @internal Default: the project's shared store, or else files in the state folder. */
   store?: RunStore;
   /** @internal In place of the project's own state folder. */
   stateDir?: string;
@@ -54,6 +54,8 @@ export interface StartOptions {
   refactor?: boolean;
   /** Gives the run a git worktree and branch of its own, with a commit at each approval. */
   worktree?: boolean;
+  /** Gives the run to the workers. It gets a worktree, unless it writes no files and the store is not shared. */
+  queue?: boolean;
   /** @internal */
   ticket?: Ticket;
 }

@@ -1,5 +1,5 @@
 import { constants, fstatSync, type Stats, writeFileSync } from 'node:fs';
-import { entryAt, withFile } from '../base/fs/files.js';
+import { entryAt, makeFolder, withFile } from '../base/fs/files.js';
 import { within } from '../base/fs/paths.js';
 import { git } from '../base/process/git.js';
 import { maskerFor, type SecretMasker } from '../base/text/secrets.js';
@@ -36,6 +36,8 @@ export class Reconciler {
   constructor(
     private readonly storage: RunStorage,
     private readonly cache: RunCache,
+    /** With a shared store: does the work while no other machine does, and then saves the files. */
+    private readonly andSave: (run: Run, work: () => Promise<Run>) => Promise<Run>,
   ) {}
 
   /** Whether the last command was cut short, or is still at work on its files. */
@@ -55,7 +57,7 @@ export class Reconciler {
     const known = this.marker ?? (await this.readMarker());
     if (known.replace(BEHIND, ' ') === markerOf(cached.fileCommand.seq, statLog())) return cached;
 
-    return project.durability.lock(storage.localPath(LOCAL_FILES.reconcileLock), async () => {
+    const update = async (): Promise<Run> => {
       const run = await this.cache.read();
       const { entries, seq, previousSeq } = run.fileCommand;
       const [isPending, before] = [await this.isPending(run), statLog()];
@@ -70,13 +72,17 @@ export class Reconciler {
       const isHeld =
         !(isPending && previousSeq === 0) &&
         run.state.base !== undefined &&
+        !storage.isReviewCopy(run.state) &&
         (await wouldObstructGit(project, log, run.state.branch));
       const write = async (): Promise<Stats | undefined> =>
         isLogIntact && !isHeld ? this.appendToLog(log, run) : this.rewriteLog(log, run);
       const marker = markerOf(seq, isHeld && !isDue ? statLog() : await write(), isHeld && !isDue);
       if (commit) await commitWorktree(project, run, commit);
       return this.mark(run, marker);
-    });
+    };
+    if (storage.machine !== storage.store) makeFolder(storage.dir);
+    const work = (): Promise<Run> => project.durability.lock(storage.localPath(LOCAL_FILES.reconcileLock), update);
+    return storage.machine !== storage.store && (await this.isPending(cached)) ? this.andSave(cached, work) : work();
   }
 
   private async mark(run: Run, marker: string): Promise<Run> {

@@ -5,9 +5,11 @@ import { RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/fs/files.js';
 import { PROJECT_FILE } from '../base/fs/paths.js';
 import type { Person, Run } from '../engine/commands.js';
+import type { TeamRules } from '../engine/entries.js';
 import { isOpen } from '../engine/state.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Extension } from './extensions/types.js';
+import type { RuntimeDeps } from './facts/fact-loader.js';
 import { settingsAtStart } from './files/settings-files.js';
 import { type Result, refused } from './result.js';
 import type { RunHandle } from './run-handle.js';
@@ -32,8 +34,10 @@ function differences(pinned: Workflow, present: Workflow): string[] {
   return [...new Set([...was.keys(), ...is.keys()])].filter((key) => !isDeepStrictEqual(was.get(key), is.get(key)));
 }
 
+const isSameTeam = ({ state }: Run, team: TeamRules): boolean => JSON.stringify(state.team) === JSON.stringify(team);
+
 /** What differs between an open run's pinned workflow and the project's. That is loaded only if one of its files is newer. */
-export async function changedSincePinned(handle: RunHandle, extensions: Extension[]): Promise<string[]> {
+export async function changedSincePinned(handle: RunHandle, { extensions, teamRules }: RuntimeDeps): Promise<string[]> {
   const run = await handle.read();
   const { workflow, state } = run;
   const { home } = handle.project;
@@ -44,13 +48,21 @@ export async function changedSincePinned(handle: RunHandle, extensions: Extensio
   const isNewer = (file: string): boolean => (entryAt(file)?.ctimeMs ?? 0) > Date.parse(state.pinnedAt);
   if (!isOpen(state.status) || state.parent || !files.some(isNewer)) return [];
   return presentWorkflow(run, home, extensions).then(
-    (present) => differences(workflow, present),
+    async (present) => [
+      ...differences(workflow, present),
+      ...(isSameTeam(run, await teamRules()) ? [] : ['the review rules or notifications']),
+    ],
     (error) => (error instanceof RunthroughError ? ['its files, which no longer load'] : Promise.reject(error)),
   );
 }
 
 /** Pins the workflow and settings as the main checkout has them now. */
-export async function repinRun(handle: RunHandle, extensions: Extension[], by: Person, note?: string): Promise<Result> {
+export async function repinRun(
+  handle: RunHandle,
+  { extensions, teamRules }: RuntimeDeps,
+  by: Person,
+  note?: string,
+): Promise<Result> {
   const run = await handle.open();
   const { project } = handle;
   if (run.state.parent)
@@ -60,7 +72,8 @@ export async function repinRun(handle: RunHandle, extensions: Extension[], by: P
   const checkout = { root: project.home, env: project.env };
   const settings = base === undefined ? undefined : await settingsAtStart(checkout, workflow, base);
   const isNowCommitted = (settings?.uncommitted.length ?? 0) < (pinned?.uncommitted.length ?? 0);
-  if (differences(run.workflow, workflow).length === 0 && !isNowCommitted)
+  const team = await teamRules();
+  if (differences(run.workflow, workflow).length === 0 && !isNowCommitted && isSameTeam(run, team))
     return refused('nothing_to_do', 'The run has the present workflow and settings already.');
-  return handle.perform({ kind: 'repin', by, note, workflow, settings }, run);
+  return handle.perform({ kind: 'repin', by, note, workflow, settings, ...team }, run);
 }

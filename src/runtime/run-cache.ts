@@ -1,12 +1,12 @@
 import { RunthroughError } from '../base/errors.js';
 import { isFolder } from '../base/fs/files.js';
 import type { Run } from '../engine/commands.js';
-import { type Entry, isTransition, pinnedBy } from '../engine/entries.js';
+import { type Entry, isTransition, pinnedBy, type Worktree } from '../engine/entries.js';
 import { apply } from '../engine/evolve.js';
-import { copyState, emptyState } from '../engine/state.js';
+import { copyState, emptyState, type RunState } from '../engine/state.js';
 import { Ledger } from '../store/ledger.js';
 import { isUnder } from '../store/run-id.js';
-import type { Lease } from '../store/run-store.js';
+import { rowOf } from '../store/run-row.js';
 import type { RunStorage } from './run-storage.js';
 
 /** The last command that affects files on disk. */
@@ -37,7 +37,11 @@ export class RunCache {
   /** The worktree that the project was last placed in. */
   private placedIn?: string;
 
-  constructor(private readonly storage: RunStorage) {
+  constructor(
+    private readonly storage: RunStorage,
+    /** Where a run's files are in this clone, if not in the main checkout. */
+    private readonly worktreeOf: (state: RunState) => Worktree | undefined,
+  ) {
     this.ledger = new Ledger(storage.store, storage.id);
   }
 
@@ -74,9 +78,14 @@ export class RunCache {
   }
 
   /** `run` is the run after these entries. Resolves to false if the ledger has changed since it was read. */
-  async append(run: Run, entries: Entry[], lease?: Lease): Promise<boolean> {
+  async append(run: Run, entries: Entry[], isDue: boolean): Promise<boolean> {
     const fileCommand = fileCommandAfter(this.cached?.fileCommand ?? NO_COMMAND, entries);
-    const landed = await this.ledger.append(entries, lease);
+    const { leases, machine, store } = this.storage;
+    const landed = await this.ledger.append(entries, {
+      leases,
+      isDue,
+      row: machine === store ? undefined : rowOf(run),
+    });
     if (landed) this.remember({ ...run, fileCommand });
     return landed;
   }
@@ -89,8 +98,8 @@ export class RunCache {
   }
 
   /** A person may remove the worktree, or add it again, while this process runs. A child leaves its own once it is merged. */
-  private place({ state: { worktree } }: Run): void {
-    const { storage } = this;
+  place({ state }: Run): void {
+    const [{ storage }, worktree] = [this, this.worktreeOf(state)];
     const { root, home } = storage.project;
     if (worktree?.path !== this.placedIn || (worktree && (root === home || !isFolder(root))))
       storage.project = storage.project.inWorktree(worktree);
@@ -100,7 +109,7 @@ export class RunCache {
   private async noSuchRun(): Promise<RunthroughError> {
     const { id, store } = this.storage;
     const { suggest } = await import('../base/text/suggest.js');
-    const ids = await store.list();
+    const ids = await store.list(this.storage.machine === store ? '' : id.slice(0, 2));
     const parent = ids.findLast((other) => isUnder(other, id));
     const otherwise = parent
       ? `A child starts only in its turn: see "runthrough status ${parent}".`

@@ -1,32 +1,38 @@
 import { RunthroughError, toUserError } from '../base/errors.js';
+import { makeFolder } from '../base/fs/files.js';
 import { displayPath } from '../base/fs/paths.js';
-import { waitForLock } from '../base/process/lock.js';
 import type { Project } from '../checkout/project.js';
 import type { Command, Run } from '../engine/commands.js';
 import { decide, isFromPerson, requiresReviewer } from '../engine/decide.js';
 import { type Entry, pinnedBy } from '../engine/entries.js';
+import { isOpen } from '../engine/state.js';
 import { LIMITS } from '../input/limits.js';
 import { BLOBS, LEASES } from '../store/layout.js';
+import { PostgresRunStore } from '../store/postgres/postgres-store.js';
 import { runExists } from '../store/run-id.js';
-import { changesOf, type Lease } from '../store/run-store.js';
+import { changesOf } from '../store/run-store.js';
 import { workflowTree } from '../workflow/children.js';
 import { hasPrivatePhases } from '../workflow/privacy.js';
-import { lookUp, SETUP_COMMAND } from '../workflow/workflow.js';
+import { artifactsDirOf, lookUp, SETUP_COMMAND } from '../workflow/workflow.js';
 import { type Family, hasFamily } from './children/family.js';
 import { recordCommand } from './facts/command-recording.js';
 import { FactLoader, type RuntimeDeps } from './facts/fact-loader.js';
 import { type LastStop, lastStop, recordStop } from './facts/last-stop.js';
 import { runSetup } from './facts/named-commands.js';
+import { snapshotsIn } from './files/snapshot.js';
 import { checkAllowCommand } from './guard/allow.js';
 import { type AuditedRun, AuditSession } from './guard/audit-session.js';
 import { Guard } from './guard/guard.js';
 import { agentOrigin, notFromAgent, supervisedOrigin, wasStartedBy } from './guard/process-origin.js';
-import { accessOf, maskerOf } from './guard/project-access.js';
+import { accessOf } from './guard/project-access.js';
 import { Reconciler } from './reconciler.js';
 import { accepted, type Result, refused } from './result.js';
-import { RunCache } from './run-cache.js';
+import { type CachedRun, RunCache } from './run-cache.js';
 import type { RunStorage } from './run-storage.js';
-import { deliverEffects, hasPendingEffects } from './tracker/outbox.js';
+import type { NamedObjects } from './sharing/capture.js';
+import type { SharedFiles } from './sharing/shared-files.js';
+import { onlyAtHome, superviseRun } from './supervise-run.js';
+import { deliverOutbox } from './tracker/outbox.js';
 import type { Tracker } from './tracker/types.js';
 
 /** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
@@ -40,7 +46,19 @@ const RETRIED = new Set<Command['kind']>([
   'recheck',
   'pull_request',
   'abandon',
+  'queue',
 ]);
+/** These neither judge files nor change any. An audit is saved only after its entries, or a violation could pass for accepted work. */
+const WITHOUT_FILES = new Set<Command['kind']>([
+  'effect',
+  'audit',
+  'queue',
+  'stop',
+  'relay_request',
+  'relayed_comment',
+]);
+/** These reach a run's children too. */
+const INHERITED = new Set<Command['kind']>(['allow', 'queue']);
 /** These judge the project's files, so a merge by hand must be recorded first. */
 const JUDGING = new Set<Command['kind']>(['complete', 'approve', 'comment']);
 
@@ -52,6 +70,9 @@ export interface TrackerOptions {
   ticketTracker?(handle: RunHandle): Promise<Tracker>;
 }
 
+/** All that a handle gets from its Runtime. `sharedFiles` gives those of a top run, if the store is shared. */
+export type HandleDeps = RuntimeDeps & TrackerOptions & { sharedFiles?(top: string): SharedFiles };
+
 /**
  * One run, for the layers above `runtime` that need more than the public `Runtime` gives. It takes each command through
  * its steps: load the facts, decide, append, update the files, and deliver the outbox.
@@ -60,16 +81,18 @@ export class RunHandle implements AuditedRun {
   isAudited = false;
   private readonly cache: RunCache;
   private readonly reconciler: Reconciler;
-  private supervision?: Lease;
 
   constructor(
     /** Only for use inside `runtime`. */
     readonly storage: RunStorage,
-    private readonly deps: RuntimeDeps & TrackerOptions,
+    private readonly deps: HandleDeps,
     readonly family: Family<RunHandle>,
   ) {
-    this.cache = new RunCache(storage);
-    this.reconciler = new Reconciler(storage, this.cache);
+    this.cache = new RunCache(storage, (state) => this.sharedFiles({ state })?.worktreeOf(state) ?? state.worktree);
+    this.reconciler = new Reconciler(storage, this.cache, async (run, work) => {
+      await this.sharedFiles(run)?.save(run, { leases: storage.leases, work });
+      return this.latest;
+    });
   }
 
   get project(): Project {
@@ -86,9 +109,46 @@ export class RunHandle implements AuditedRun {
     return this.cache.read();
   }
 
-  /** As `read`, for showing the run to a person. */
+  /** As `read`, once this clone has the run's files from a shared store. */
+  async readWithFiles(): Promise<CachedRun> {
+    const run = await this.cache.read();
+    const files = this.sharedFiles(run);
+    if (!files) return run;
+    // Files that were pulled may be those of a later command.
+    const latest = (await files.pull(run)) ? await this.cache.read() : run;
+    this.cache.place(latest);
+    const { parent, status, id } = latest.state;
+    // A checkpoint holds no empty folder, and a child begins with one.
+    if (parent && (parent.tree || isOpen(status)) && !this.project.hasLostWorktree)
+      makeFolder(this.project.folder(artifactsDirOf(latest.workflow, id)));
+    return latest;
+  }
+
+  /** Stores the run's files, if the store is shared. */
+  async saveFiles(named?: NamedObjects): Promise<void> {
+    await this.sharedFiles(this.latest)?.save(this.latest, { ...named, leases: this.storage.leases });
+  }
+
+  /** Removes this clone's copy of a top run, unless that has changes of its own. By default, not where the run began. */
+  async dropCopy({ evenAtHome = false } = {}): Promise<void> {
+    await this.sharedFiles(this.latest)?.drop(this.latest, evenAtHome);
+  }
+
+  /** With a shared store: how often to do that while an agent works. */
+  get checkpointMs(): number | undefined {
+    const { store } = this.storage;
+    return store instanceof PostgresRunStore ? store.leaseSeconds * 2000 : undefined;
+  }
+
+  /** Rejects if another machine has taken over what this process does. Call it just before anything is sent out. */
+  async requireLeases(): Promise<void> {
+    const { store, held } = this.storage;
+    if (store instanceof PostgresRunStore && held.length > 0) await store.requireLeases(held);
+  }
+
+  /** As `readWithFiles`, for showing the run to a person. */
   async view(): Promise<{ run: Run; facts: FactLoader }> {
-    const run = await this.read();
+    const run = await this.readWithFiles();
     this.assertNotAgentProcess(run);
     return { run, facts: this.facts(run) };
   }
@@ -96,7 +156,7 @@ export class RunHandle implements AuditedRun {
   /** The run, ready for a command: what an interrupted one left undone has been finished. */
   async open(): Promise<Run> {
     try {
-      const run = await this.reconciler.reconcile(await this.cache.read());
+      const run = await this.reconciler.reconcile(await this.readWithFiles());
       if (!hasFamily(run.state)) return run;
       await this.family.catchUp(this);
       return this.latest;
@@ -124,7 +184,10 @@ export class RunHandle implements AuditedRun {
   }
 
   facts(run: Run): FactLoader {
-    return new FactLoader(run, this.storage, this.deps, (at, work) => AuditSession.around(this, at, work));
+    return new FactLoader(run, this.storage, this.deps, async (at, work) => {
+      await this.setUpCopy(at);
+      return AuditSession.around(this, at, work);
+    });
   }
 
   /** The guard for the run's current phase. */
@@ -134,11 +197,17 @@ export class RunHandle implements AuditedRun {
   }
 
   /** The blob in which a ticket's tracker keeps its state between processes. */
-  get trackerState(): { location: string; load(): Promise<unknown>; save(state: unknown): Promise<void> } {
+  get trackerState(): {
+    location: string;
+    load(): Promise<unknown>;
+    save(state: unknown): Promise<void>;
+    beforeWrite(): Promise<void>;
+  } {
     return {
       location: displayPath(this.storage.localPath(BLOBS.github)),
       load: () => this.storage.getJson(BLOBS.github),
       save: (state) => this.storage.put(BLOBS.github, JSON.stringify(state)),
+      beforeWrite: () => this.requireLeases(),
     };
   }
 
@@ -180,21 +249,15 @@ export class RunHandle implements AuditedRun {
   }
 
   /** Does `work` as the run's only supervisor. If another process takes over meanwhile, nothing more is recorded here. */
-  async asSupervisor<T>(work: () => Promise<T>): Promise<T> {
-    const { store, id } = this.storage;
-    const lease = await store.acquire(id, LEASES.supervisor);
-    if ('holder' in lease)
-      throw new RunthroughError('busy', `Process ${lease.holder} is already running ${id}. Let it finish, or end it.`);
-    this.supervision = lease;
-    return work().finally(() => {
-      this.supervision = undefined;
-      return lease.release();
-    });
+  asSupervisor<T>(work: (lost?: AbortSignal) => Promise<T>, { hasAgent = true } = {}): Promise<T> {
+    return superviseRun(this, hasAgent ? this.sharedFiles(this.latest) : undefined, work);
   }
 
   /** Gives a run a command, and then starts, merges or cancels the children that it affects. */
   async perform(command: Command, run: Run): Promise<Result> {
     const { id, parent, status } = run.state;
+    const top = parent && command.kind === 'queue' ? this.family.handleOf(parent.root) : undefined;
+    if (top) return top.perform(command, await top.open());
     if (parent && status === 'complete' && !(await this.family.isAwaited(run)))
       return refused(
         'wrong_status',
@@ -202,7 +265,7 @@ export class RunHandle implements AuditedRun {
       );
     const result = await this.checkAndCommit(command, run);
     if (result.outcome === 'refused' || !hasFamily(this.latest.state)) return result;
-    if (command.kind === 'allow')
+    if (INHERITED.has(command.kind))
       for await (const child of this.family.activeBelow(this.latest))
         await child.checkAndCommit(command, await child.open());
     await this.family.settle(this);
@@ -214,6 +277,8 @@ export class RunHandle implements AuditedRun {
     // A person's own agent may start a run for them, though not skip its phases or call it a refactor.
     const origin = isFromPerson(given) && (requiresReviewer(given) ? agentOrigin : supervisedOrigin)(this.project);
     if (origin) return refused('from_agent', notFromAgent(origin));
+    if (['complete', 'queue'].includes(given.kind) && this.storage.isReviewCopy(run.state))
+      return refused('not_allowed', onlyAtHome(run));
     const command = given.kind === 'allow' ? await checkAllowCommand(given, run, this.storage) : given;
     if ('refused' in command) return refused('invalid_argument', command.refused);
     const audited = command.kind === 'start' ? [] : await this.auditPending();
@@ -260,6 +325,15 @@ export class RunHandle implements AuditedRun {
     return setup ? [...failures, setup] : failures;
   }
 
+  /** Runs `setup` on code that came from another machine. Resolves to what failed. */
+  async setUpCopy(run: Run): Promise<string[]> {
+    const files = this.sharedFiles(run);
+    if (!files?.needsSetup(run)) return [];
+    const failures = await this.prepareWorktree({ isAudited: true });
+    await files.markAsSetUp(run);
+    return failures;
+  }
+
   /** Audits the work of another process's agent, which may still be working, or may have lost its supervisor. */
   async auditPending(): Promise<Entry[]> {
     return this.isAudited ? [] : AuditSession.auditStored(this);
@@ -285,23 +359,9 @@ export class RunHandle implements AuditedRun {
     }
   }
 
-  /** Sends the tracker what is pending. The lease keeps two processes from posting twice, or sending labels out of order. */
-  async deliver(run: Run): Promise<Entry[]> {
-    const tracker = hasPendingEffects(run) && (await this.trackerOf(run));
-    if (!tracker) return [];
-    const { store, id } = this.storage;
-    const lease = await waitForLock(`the outbox of ${id}`, () => store.acquire(id, LEASES.outbox));
-    try {
-      const entries: Entry[] = [];
-      const present = await this.read();
-      const findSecrets = () => maskerOf(this.project);
-      for await (const report of deliverEffects(tracker, this.facts(present), findSecrets)) {
-        entries.push(...(await this.record(report, this.latest)).entries);
-      }
-      return entries;
-    } finally {
-      await lease.release();
-    }
+  /** Sends the labels, comments and notification that are pending. */
+  deliver(run: Run): Promise<Entry[]> {
+    return deliverOutbox(this, run, async (report) => (await this.record(report, this.latest)).entries);
   }
 
   /** Decides and appends. No lock is held while facts are loaded, so a slow gate holds up nobody. */
@@ -318,16 +378,21 @@ export class RunHandle implements AuditedRun {
         await facts.storeCopies();
         if (this.deps.records) await recordCommand(this.storage, command, entries, facts);
       };
+      const next = { workflow: entries.map(pinnedBy).find(Boolean) ?? workflow, state: decided.state };
       if (state.seq > 0) await storeBlobs();
-      else if (!decided.state.parent) this.project.prepareFor(workflow.artifacts_dir);
-      if (
-        await this.cache.append(
-          { workflow: entries.map(pinnedBy).find(Boolean) ?? workflow, state: decided.state },
-          entries,
-          this.supervision,
-        )
-      ) {
+      else if (!next.state.parent) this.project.prepareFor(workflow.artifacts_dir);
+      const files = WITHOUT_FILES.has(command.kind) ? undefined : this.sharedFiles(next);
+      const saved = files && {
+        entries,
+        trees: [(await facts.seenTree())?.tree.tree ?? []].flat(),
+        leases: this.storage.leases,
+      };
+      if (saved && state.seq > 0) await files.save(run, saved);
+      else if (saved && next.state.parent) await files.saveNewChild(next, saved);
+      else files?.markAsHome(next.state);
+      if (await this.cache.append(next, entries, this.callsForWorker(command, next))) {
         if (state.seq === 0) await storeBlobs();
+        if (state.seq === 0 && snapshotsIn(entries).length > 0) await this.saveFiles(saved);
         return { outcome, entries, reasons: outcome === 'blocked' ? decided.reasons : [] };
       }
 
@@ -338,6 +403,17 @@ export class RunHandle implements AuditedRun {
       else if (RETRIED.has(command.kind)) facts = this.facts(run);
       else return refused('stale', `Another command got there first. The run is now ${status}, at ${phase}.`);
     }
+  }
+
+  /** A worker looks at a queued run after each command but those of its own supervisor and of the outbox. A new child is its parent's to hand on. */
+  private callsForWorker({ kind }: Command, { state }: Run): boolean {
+    return (
+      state.queuedAt !== undefined && this.storage.leases.length === 0 && !['start', 'effect', 'stop'].includes(kind)
+    );
+  }
+
+  private sharedFiles({ state }: Pick<Run, 'state'>): SharedFiles | undefined {
+    return this.deps.sharedFiles?.(state.parent?.root ?? state.id);
   }
 }
 

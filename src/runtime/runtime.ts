@@ -2,51 +2,53 @@ import { realpathSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { checkArgument, checkOptions } from '../base/check-arguments.js';
 import { DURABLE, scratchDurability } from '../base/durability.js';
-import { messageOf, RunthroughError, toUserError } from '../base/errors.js';
+import { messageOf } from '../base/errors.js';
+import { listFolder } from '../base/fs/files.js';
 import { projectRoot } from '../base/fs/paths.js';
+import { memoize } from '../base/memoize.js';
 import { withoutRepository } from '../base/process/git.js';
 import { maskerFor } from '../base/text/secrets.js';
-import { Project } from '../checkout/project.js';
+import { personAtTerminal } from '../checkout/git/git-user.js';
+import type { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
+import { hasName } from '../engine/rules/approvals.js';
 import { hasAgent } from '../engine/rules/children.js';
 import { isOpen, unfinishedChildren } from '../engine/state.js';
-import { FileRunStore } from '../store/file/file-store.js';
-import { openStateDir } from '../store/file/location.js';
+import { PostgresRunStore } from '../store/postgres/postgres-store.js';
+import type { RunFilter } from '../store/postgres/run-index.js';
 import { isRunId, isUnder, requireRunId } from '../store/run-id.js';
 import { changesOf, type RunStore } from '../store/run-store.js';
+import { writesProject } from '../workflow/children.js';
 import type { Workflow } from '../workflow/workflow.js';
 import { Family } from './children/family.js';
 import type { Cleaned } from './clean.js';
 import { COMMENT, checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
-import type { RuntimeDeps } from './facts/fact-loader.js';
 import { agentOrigin } from './guard/process-origin.js';
+import { openStore } from './open-store.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
 import { accepted, type Result, refused } from './result.js';
-import { RunHandle, type TrackerOptions } from './run-handle.js';
+import { type HandleDeps, RunHandle } from './run-handle.js';
 import { RunStorage } from './run-storage.js';
+import { SharedFiles } from './sharing/shared-files.js';
 import { type StartResult, startRun } from './start-run.js';
 import type { Behind, SyncResult } from './sync.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
 import { isPermanent } from './tracker/types.js';
 import { type Flaw, verifyRun } from './verify/verify.js';
+import { listingFromIndex, listingFromLedger, type RunListing } from './views/listing.js';
 import type { ReviewEvidence } from './views/review-evidence.js';
-import { usageOf } from './views/run-usage.js';
+import type { RunStats, StatsOptions } from './views/stats.js';
 import { type RunSummary, summarize } from './views/summary.js';
-
-/** A run in a list. One that cannot be read has only its error. */
-export type RunListing =
-  | (Pick<RunSummary, 'id' | 'status' | 'phase' | 'workflow' | 'task' | 'stopped' | 'usage' | 'parent'> & {
-      at: string;
-    })
-  | { id: string; status: 'damaged' | 'newer'; error: string };
 
 /** A project's runs. The command line, the agent's tools, the page and scenarios all go through it. */
 export class Runtime {
-  private readonly project: Project;
-  private readonly store: RunStore;
-  private readonly deps: RuntimeDeps & TrackerOptions;
+  /** @internal */
+  readonly project: Project;
+  /** @internal */
+  readonly store: RunStore;
+  private readonly deps: HandleDeps;
   private readonly handles = new Map<string, RunHandle>();
   private readonly family = new Family((id) => this.handle(id));
 
@@ -67,12 +69,16 @@ export class Runtime {
     const env = withoutRepository(given);
     const home = realpathSync.native(root ?? projectRoot('.'));
     const durability = scratch ? scratchDurability() : DURABLE;
-    this.project = new Project(home, stateDir ?? openStateDir(home, env), env, durability);
-    this.store = store ?? new FileRunStore(this.project.runsDir, durability);
+    ({ project: this.project, store: this.store } = openStore({ home, env, durability }, { store, stateDir, scratch }));
+    const settings = (): Promise<typeof import('../workflow/load/project-file.js')> =>
+      import('../workflow/load/project-file.js');
     this.deps = {
       ...rest,
       clock: clock ?? (() => new Date()),
-      reviewers: () => reviewers ?? import('../workflow/load/project-file.js').then((it) => it.projectReviewers(home)),
+      reviewers: () => reviewers ?? settings().then((it) => it.projectReviewers(home)),
+      teamRules: async () => (rest.offline ? {} : (await settings()).projectTeamRules(home)),
+      sharedFiles:
+        this.shared && memoize((top: string) => new SharedFiles(new RunStorage(top, this.store, this.project))),
       extensions: extensions ?? [],
       records: tape ?? true,
       relatives: {
@@ -91,7 +97,9 @@ export class Runtime {
   async start(workflow: Workflow, options: StartOptions): Promise<StartResult> {
     checkStart(workflow, options);
     const tracked = (options.ticket ?? this.deps.tracker) !== undefined;
-    return startRun(this.project, workflow, { ...options, tracked }, (id) => this.handle(id));
+    const worktree = options.worktree || (options.queue && (this.shared !== undefined || writesProject(workflow)));
+    const team = await this.deps.teamRules();
+    return startRun(this.project, workflow, { ...options, ...team, worktree, tracked }, (id) => this.handle(id));
   }
 
   /** With `seen`, the `seq` of a status, the command is refused if the run has moved since. */
@@ -186,19 +194,20 @@ export class Runtime {
   /** Moves an open run to the workflow and settings as they are now, if its history fits them. */
   async repin(id: string, by: Person, note?: string): Promise<Result> {
     checkArgument('by', by, PERSON);
-    return (await import('./repin.js')).repinRun(this.handle(id), this.deps.extensions, by, note);
+    return (await import('./repin.js')).repinRun(this.handle(id), this.deps, by, note);
   }
 
   /** How the project has moved on since the run began: its default branch, and its workflow or settings. */
   async outdated(id: string): Promise<{ behind?: Behind; changed_settings: string[] }> {
     const [{ behindOf }, { changedSincePinned }] = await Promise.all([import('./sync.js'), import('./repin.js')]);
     const handle = this.handle(id);
-    return { behind: await behindOf(handle), changed_settings: await changedSincePinned(handle, this.deps.extensions) };
+    return { behind: await behindOf(handle), changed_settings: await changedSincePinned(handle, this.deps) };
   }
 
   /** Removes the worktree and the unneeded snapshots of a finished run, or of every one. */
   async clean(id?: string): Promise<Cleaned[]> {
-    const runs = (await this.list()).flatMap((run) => ('error' in run ? [] : run));
+    const here = this.shared && listFolder(this.project.runsDir).map(({ name }) => name);
+    const runs = (await this.list()).flatMap((run) => ('error' in run || (here && !here.includes(run.id)) ? [] : run));
     const isOver = (run: string): boolean =>
       !runs.some((one) => isOpen(one.status) && (one.id === run || isUnder(one.id, run)));
     const below = runs
@@ -270,22 +279,45 @@ export class Runtime {
   }
 
   /** Every run. One that is damaged, or of a newer release, is listed as that, and hides no other. */
-  async list(): Promise<RunListing[]> {
+  list(): Promise<RunListing[]> {
+    return this.listLatest();
+  }
+
+  /** @internal As `list`. A shared store gives only the latest runs that pass the filter. */
+  async listLatest(filter?: RunFilter): Promise<RunListing[]> {
+    if (this.shared) return Promise.all((await this.shared.index(filter)).map(listingFromIndex));
     const listing: RunListing[] = [];
-    for (const id of await this.store.list()) {
-      try {
-        const handle = this.handle(id);
-        const { workflow, state } = await handle.read();
-        const { status, phase = null, task, at, parent } = state;
-        const [stopped, usage] = await Promise.all([handle.lastStop(), usageOf(handle, state)]);
-        listing.push({ id, status, phase, workflow: workflow.name, task, at, stopped, usage, parent: parent?.run });
-      } catch (cause) {
-        const error = toUserError(cause);
-        if (!(error instanceof RunthroughError)) throw error;
-        listing.push({ id, status: error.code === 'newer' ? 'newer' : 'damaged', error: error.message });
-      }
-    }
+    for (const id of await this.store.list()) listing.push(await listingFromLedger(this.handle(id)));
     return listing;
+  }
+
+  /** Figures across the latest runs: where time and tokens go, and what sends work back. */
+  async stats(options: StatsOptions = {}): Promise<RunStats> {
+    checkOptions(options, { days: z.number(), workflow: z.string() });
+    const { STATS_RUNS, statsOf } = await import('./views/stats.js');
+    const listing = await this.listLatest({ limit: STATS_RUNS });
+    return statsOf(listing, (id) => this.newHandle(id), { ...options, now: this.deps.clock() });
+  }
+
+  /** @internal The store, if it is shared. */
+  get shared(): PostgresRunStore | undefined {
+    return this.store instanceof PostgresRunStore ? this.store : undefined;
+  }
+
+  /** @internal Who gives this process's commands: with a shared store their login, and otherwise git's user. */
+  async personAtTerminal(): Promise<Person> {
+    if (!this.shared) return personAtTerminal(this.root);
+    return { ...(await this.teamMember((await this.shared.login()).name)), channel: 'terminal' };
+  }
+
+  /** @internal Someone whom the owner of the store has let in. Where the project lists no reviewers, each of those is one. */
+  async teamMember(name: string): Promise<Person> {
+    return { name, atTerminal: (await this.deps.reviewers()).length === 0 };
+  }
+
+  /** @internal */
+  async isReviewer({ name, atTerminal }: Person): Promise<boolean> {
+    return atTerminal === true || hasName(await this.deps.reviewers(), name);
   }
 
   /** @internal Yields at once, and then whenever any run's ledger has changed. */
@@ -301,9 +333,12 @@ export class Runtime {
   /** @internal */
   handle(id: string): RunHandle {
     requireRunId(id);
-    const handle =
-      this.handles.get(id) ?? new RunHandle(new RunStorage(id, this.store, this.project), this.deps, this.family);
+    const handle = this.handles.get(id) ?? this.newHandle(id);
     this.handles.set(id, handle);
     return handle;
+  }
+
+  private newHandle(id: string): RunHandle {
+    return new RunHandle(new RunStorage(id, this.store, this.project), this.deps, this.family);
   }
 }

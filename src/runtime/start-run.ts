@@ -6,8 +6,8 @@ import { projectFolders } from '../checkout/artifacts/folders.js';
 import { gitLayoutOf } from '../checkout/git/layout.js';
 import { readBranch } from '../checkout/git/refs.js';
 import type { Project } from '../checkout/project.js';
-import type { Worktree } from '../engine/entries.js';
-import { emptyState } from '../engine/state.js';
+import type { TeamRules, Worktree } from '../engine/entries.js';
+import { emptyState, isOpen } from '../engine/state.js';
 import { isUnder, requireRunId, runExists, runIdsFor } from '../store/run-id.js';
 import { hasChildren } from '../workflow/children.js';
 import { artifactsDirOf, EXECUTION_LOG, type Workflow } from '../workflow/workflow.js';
@@ -25,7 +25,7 @@ export type StartResult = Result & { id: string; notices?: Passage[] };
 export async function startRun(
   project: Project,
   workflow: Workflow,
-  { id: wanted, tier, worktree: hasWorktree, ...options }: StartOptions & { tracked: boolean },
+  { id: wanted, tier, worktree: hasWorktree, queue, ...options }: StartOptions & TeamRules & { tracked: boolean },
   handleOf: (id: string) => RunHandle,
 ): Promise<StartResult> {
   if (options.refactor && !workflow.uses.some(({ name }) => name === 'proof'))
@@ -68,7 +68,15 @@ export async function startRun(
         ...failures.map((body) => ({ title: 'The worktree is not ready', body })),
         ...(await handle.facts(handle.latest).host.passages('afterStart', [])),
       ];
-      return { id, ...result, ...(notices.length > 0 && { notices }) };
+      // Extensions have pinned what the run began with.
+      if (handle.checkpointMs)
+        await handle.saveFiles({ trees: [(await handle.facts(handle.latest).files.capture()).tree.tree ?? []].flat() });
+      const queued =
+        queue &&
+        isOpen(handle.latest.state.status) &&
+        (await handle.perform({ kind: 'queue', by: options.by }, await handle.open()));
+      const entries = [...result.entries, ...(queued ? queued.entries : [])];
+      return { id, ...result, entries, ...(notices.length > 0 && { notices }) };
     }
     // Another process may have taken this id in the meantime.
     if (wanted !== undefined || result.code !== 'run_exists') return { id, ...result };
@@ -84,7 +92,7 @@ async function childIdClash(
 ): Promise<string | undefined> {
   const { id, store } = storage;
   const isParent = ({ phases }: Workflow): boolean => phases.some(hasChildren);
-  for (const other of isParent(workflow) || id.includes('.') ? await store.list() : []) {
+  for (const other of isParent(workflow) || id.includes('.') ? await store.list(id.split('.', 1).join()) : []) {
     if (isUnder(id, other) && isParent(workflow))
       return `The children of "${id}" would get ids such as that of the run "${other}". Give this one another id.`;
     const above = isUnder(other, id)

@@ -17,6 +17,7 @@ import { HAS_CONFLICTS } from './files/commits.js';
 import { resolverOf, wholeRepository } from './files/merge-into.js';
 import { accepted, type Result, refused } from './result.js';
 import type { RunHandle } from './run-handle.js';
+import { onlyAtHome } from './supervise-run.js';
 
 /** The result of a sync. `failures` are those of setting the worktree up again. */
 export type SyncResult = Result & { failures?: string[] };
@@ -79,6 +80,7 @@ async function whyNotNow(handle: RunHandle, { state }: Run): Promise<string | un
   const { root, env } = handle.project;
   const layout = gitLayoutOf(root, env);
   if (state.base === undefined || !layout) return 'the run did not begin at a git commit.';
+  if (handle.storage.isReviewCopy(state)) return onlyAtHome(handle.latest);
   if (state.parent) return `it is a child run. Sync ${state.parent.run}.`;
   if (unfinishedChildren(state).length > 0) return 'its children are still at work. Wait until they have finished.';
   if (state.status === 'cancelled') return 'the run is cancelled.';

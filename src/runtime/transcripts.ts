@@ -12,8 +12,8 @@ const FORMAT = 1;
 
 /** What was said in one entry of a phase. A session that resumes the phase adds to the same transcript. */
 export interface Transcript {
-  /** Where the file store keeps it. */
-  file: string;
+  /** Absent with a shared store, which has no file for it. */
+  file?: string;
   /** The event must already be masked. */
   add(event: { type: string }): Promise<void>;
 }
@@ -30,10 +30,10 @@ export async function openTranscript({ storage }: RunHandle, { enteredAt, phase 
   const name = LOGS.transcript(enteredAt, phase);
   await eventsIn(storage, name);
   return {
-    file: storage.localPath(name),
+    file: storage.machine === storage.store ? storage.localPath(name) : undefined,
     add: (event) => {
       const format = event.type === 'session' ? FORMAT : undefined;
-      return storage.store.appendLog(storage.id, name, { format, at: new Date().toISOString(), ...event });
+      return storage.appendLog(name, { format, at: new Date().toISOString(), ...event });
     },
   };
 }

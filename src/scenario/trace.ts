@@ -42,7 +42,7 @@ export function matcherOf(entry: Entry): EventMatcher {
   return fields.length === 0 ? entry.event : { event: entry.event, ...Object.fromEntries(fields) };
 }
 
-/** Whether an entry is about the run itself, and not about a delivery to the tracker. */
+/** Whether an entry is about the run itself, and not about a delivery to the tracker or about the queue. */
 export function isRunEvent({ event }: Pick<Entry, 'event'>): boolean {
-  return !event.startsWith('hook.') && event !== 'pull_request.updated' && event !== 'child.waiting';
+  return !/^hook\.|^(pull_request\.updated|child\.waiting|run\.queued|run\.stopped)$/.test(event);
 }

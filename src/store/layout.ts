@@ -8,6 +8,7 @@ export const BLOBS = {
   marks: (hash: string): string => `marks/${hash}`,
   /** A file that a recorded command saw. */
   recorded: (name: string): string => `tape/${name}`,
+  proofs: 'proofs',
   /** A proof by the hash of its inputs, or `latest`. */
   proof: (name: string): string => `proofs/${name}.json`,
   /** What the `sql` extension found at a gate, and shows at the review that follows. */
@@ -22,7 +23,13 @@ export const BLOBS = {
   usage: 'usage.json',
   /** GitHub's last responses. */
   github: 'github.json',
+  /** In a shared store, for a top run: the state of its tree's files, and the git objects that it names. */
+  checkpoint: 'checkpoint.json',
+  pack: (commit: string): string => `packs/${commit}`,
 };
+
+/** The blobs that describe the files on one machine, and so stay there when the store is shared. */
+export const MACHINE_BLOBS = [BLOBS.reconciled, ...Object.values(BLOBS.baseline)];
 
 /** The logs in a run's store. */
 export const LOGS = {
@@ -33,8 +40,8 @@ export const LOGS = {
   transcript: (seq: number, phase: string): string => `transcripts/${String(seq).padStart(4, '0')}-${phase}.jsonl`,
 };
 
-/** The leases on a run: for its supervisor, for delivering its outbox, and for starting, merging and cancelling its descendants. */
-export const LEASES = { supervisor: 'supervisor', outbox: 'effects', family: 'family' };
+/** The leases on a run: for its supervisor, for delivering its outbox, for starting, merging and cancelling its descendants, and for its checkpoint. */
+export const LEASES = { supervisor: 'supervisor', outbox: 'effects', family: 'family', checkpoint: 'checkpoint' };
 
 /**
  * What is in the run's folder on this machine with any store, because agents, gates or the sandbox need real files.
@@ -48,4 +55,11 @@ export const LOCAL_FILES = {
   denials: 'denials.jsonl',
   discarded: 'discarded',
   reconcileLock: 'settled.lock',
+  /** With a shared store: the checkpoint that this clone's files were last in step with, and the runs that began here. */
+  synced: 'synced.json',
+  syncLock: 'synced.lock',
+  startedHere: 'started-here',
 };
+
+/** The files and folders in a run's folder that go with it to other machines. */
+export const SHARED_FILES = ['private/', 'pinned/', `${LOCAL_FILES.archive}/`, LOCAL_FILES.denials];

@@ -1,6 +1,6 @@
 import type { Entry } from '../engine/entries.js';
 import { type ChainEnd, chainEntries, EMPTY_CHAIN, formatHead, verifyChain } from './hash-chain.js';
-import type { Lease, RunStore } from './run-store.js';
+import type { AppendOptions, RunStore } from './run-store.js';
 
 /** One run's ledger as entries, on top of any store. Whatever it reads has been checked against the hash chain. */
 export class Ledger {
@@ -37,7 +37,7 @@ export class Ledger {
   }
 
   /** Resolves to false, with nothing written, if the entries do not follow the last ones, or the ledger must be read again. */
-  async append(entries: Entry[], lease?: Lease): Promise<boolean> {
+  async append(entries: Entry[], options?: AppendOptions): Promise<boolean> {
     const { end: previous, version: expectedVersion } = this;
     if (entries[0]?.seq !== previous.seq + 1) return false;
     const { text, end } = chainEntries(entries, previous);
@@ -46,7 +46,7 @@ export class Ledger {
       offset: previous.bytes,
       text,
       head: end,
-      lease,
+      ...options,
     });
     if (version !== undefined) this.advance(end, version);
     return version !== undefined;

@@ -1,4 +1,4 @@
-// GitHub's REST API for one issue, at the HTTP level, written from its documentation. It serves under /api/v3, as Enterprise does.
+// GitHub's REST API for one repository, at the HTTP level, written from its documentation. It serves under /api/v3, as Enterprise does.
 import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
@@ -19,6 +19,30 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
     faults: [],
     /** Each request that a route answered, with the answer. */
     exchanges: [],
+    /** The issues other than 12, by number. */
+    issues: {},
+    open(number, text, more) {
+      hub.issues[number] = {
+        number,
+        title: text,
+        body: '',
+        labels: [],
+        comments: [],
+        events: [],
+        lastEditedAt: null,
+        ...more,
+      };
+      return hub.issues[number];
+    },
+    label(number, login, name) {
+      hub.issues[number].labels = [...new Set([...hub.issues[number].labels, name])];
+      hub.issues[number].events.push({
+        __typename: 'LabeledEvent',
+        createdAt: now(),
+        actor: { login },
+        label: { name },
+      });
+    },
     jobs: [],
     statuses: [],
     /** Makes a job of Actions fail on the last commit of the newest pull request. */
@@ -32,10 +56,10 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
     },
     /** Presses "Update branch". */
     updateBranch: () => mergeInOrigin(hub.pulls.at(-1).head, hub.pulls.at(-1).base),
-    comment(login, words, more) {
+    comment(login, words, more, { comments } = hub) {
       const at = now();
-      hub.comments.push({ id: ++ids, user: { login }, body: words, created_at: at, updated_at: at, ...more });
-      return hub.comments.at(-1);
+      comments.push({ id: ++ids, user: { login }, body: words, created_at: at, updated_at: at, ...more });
+      return comments.at(-1);
     },
     review: (login, state, commit_id, more) =>
       hub.reviews.push({ id: ++ids, user: { login }, state, commit_id, body: '', submitted_at: now(), ...more }),
@@ -72,7 +96,26 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
   });
   const whole = (pull) => pull && { ...listed(pull), mergeable: isMergeable(pull), merged_by: pull.merged_by ?? null };
   const failed = { status: 'completed', conclusion: 'failure' };
+  const issueOf = (number) => (number === '12' ? hub : hub.issues[number]);
+  const named = (labels) => labels?.map((name) => ({ name }));
+  const asListed = ({ number, title: text, body: words, labels, events }) => ({
+    number,
+    title: text,
+    body: words,
+    labels: named(labels),
+    updated_at: String(events.length),
+  });
   const routes = {
+    'GET /issues': (_, query) =>
+      Object.values(hub.issues)
+        .filter(({ labels }) => labels.includes(query.get('labels')))
+        .map(asListed),
+    'POST /api/graphql': ({ variables }) => {
+      const { title: text, body: words, lastEditedAt, events } = hub.issues[variables.number];
+      return {
+        data: { repository: { issue: { title: text, body: words, lastEditedAt, timelineItems: { nodes: events } } } },
+      };
+    },
     'GET /commits': () => [],
     'GET /actions/runs': (_, query) => ({
       workflow_runs: hub.jobs.filter(({ sha }) => sha === query.get('head_sha')).map(({ id }) => ({ id, ...failed })),
@@ -89,12 +132,16 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
     'GET ': () => ({ default_branch: 'trunk' }),
     'GET /issues/12': () => ({ number: 12, title, body }),
     'GET /issues/13': () => ({ number: 13, title, pull_request: {} }),
-    'GET /issues/12/labels': () => hub.labels.map((name) => ({ name })),
-    'POST /issues/12/labels': ({ labels }) => hub.labels.push(...labels) && [],
-    'DELETE /issues/12/labels/(.+)': (_, name) =>
-      hub.labels.includes(name) ? hub.labels.splice(hub.labels.indexOf(name), 1) && [] : undefined,
-    'GET /issues/12/comments': () => hub.comments,
-    'POST /issues/12/comments': (given) => hub.comment('owner-of-the-token', given.body),
+    'GET /issues/(\\d+)': (_, number) => hub.issues[number] && asListed(hub.issues[number]),
+    'GET /issues/(\\d+)/labels': (_, number) => named(issueOf(number)?.labels),
+    'POST /issues/(\\d+)/labels': ({ labels }, number) => issueOf(number)?.labels.push(...labels) && [],
+    'DELETE /issues/(\\d+)/labels/(.+)': (_, number, name) => {
+      const { labels } = issueOf(number);
+      return labels.includes(name) ? labels.splice(labels.indexOf(name), 1) && [] : undefined;
+    },
+    'GET /issues/(\\d+)/comments': (_, number) => issueOf(number)?.comments,
+    'POST /issues/(\\d+)/comments': (given, number) =>
+      hub.comment('owner-of-the-token', given.body, {}, issueOf(number)),
     'GET /pulls': (_, query) =>
       hub.pulls
         .filter(({ head }) => `acme:${head}` === query.get('head'))
@@ -122,8 +169,12 @@ export async function github({ title = 'Add a --quiet flag', body = null, skewMs
     if (job)
       return [302, undefined, { location: `${url.origin.replace('localhost', request.headers.host)}/logs/${job}` }];
     const [pattern, route] = Object.entries(routes).find(([one]) => new RegExp(`^${one}$`).test(asked)) ?? [];
-    const part = pattern && new RegExp(pattern).exec(asked)[1];
-    const found = route?.(given, part ? decodeURIComponent(part) : url.searchParams);
+    const [, part, second] = pattern ? new RegExp(pattern).exec(asked) : [];
+    const found = route?.(
+      given,
+      part ? decodeURIComponent(part) : url.searchParams,
+      second && decodeURIComponent(second),
+    );
     if (found === undefined) return [404, { message: 'Not Found' }];
     if (request.method !== 'GET') return [request.method === 'POST' && !asked.endsWith('labels') ? 201 : 200, found];
     const [size, page] = [

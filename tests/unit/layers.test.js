@@ -11,8 +11,8 @@ const LAYERS = {
   engine: ['rules', 'handlers'],
   sandbox: ['machine', 'network', 'bubblewrap'],
   checkout: ['artifacts', 'git'],
-  store: ['file', 'memory'],
-  runtime: ['guard', 'files', 'extensions', 'facts', 'children', 'tracker', 'views', 'tools', 'verify'],
+  store: ['file', 'memory', 'postgres'],
+  runtime: ['guard', 'files', 'sharing', 'extensions', 'facts', 'children', 'tracker', 'views', 'tools', 'verify'],
   agents: ['transport', 'tools', 'setup', 'acp', 'claude-code', 'codex', 'pi', 'supervisor'],
   proof: [
     'syntax',
@@ -29,6 +29,7 @@ const LAYERS = {
   'scripted-model': [],
   github: [],
   review: ['prompt', 'server', 'page'],
+  workers: [],
   scenario: ['load', 'run', 'agent', 'play', 'record', 'update', 'reporters'],
   analysis: ['explorer', 'generate', 'mutation'],
   cases: ['drivers', 'predict', 'execute', 'steps', 'build', 'run', 'explore'],
@@ -61,6 +62,7 @@ const OTHER_STARTERS = {
   'base/process/run.ts': 'what its callers give it',
   'cli/shared/page-launcher.ts': 'Runthrough',
   'cli/suite/watch.ts': 'Runthrough',
+  'runtime/tracker/notifier.ts': "the person's command for notifications",
   'sandbox/machine/registries.ts': 'package managers, for their settings',
   'tester/server/job.ts': 'git, image builders and the commands of the sidecar',
 };

@@ -24,7 +24,7 @@ type Prompt = { kind: 'system' | 'opening' | 'answer' | 'reminder' | 'after_rese
 export type SessionEvent =
   | AgentEvent
   | Exclude<ToolHostEvent, { type: 'error' | 'paused' }>
-  | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript: string }
+  | { type: 'session'; phase: string; role: string; agent: string; model?: string; cwd: string; transcript?: string }
   | { type: 'instructions'; loaded: string[]; leftOut: string[] }
   | ({ type: 'prompt' } & Prompt);
 
@@ -92,6 +92,8 @@ export class PhaseSession {
       };
     });
     const timer = setInterval(() => this.checkRun(), TICK_MS);
+    const { checkpointMs } = this.options.handle;
+    const saving = checkpointMs && setInterval(() => this.host.checkpoint().catch(this.fail), checkpointMs);
     const ended = new AbortController();
     this.followRun(ended.signal).catch(this.fail);
     signal.addEventListener('abort', stop);
@@ -102,6 +104,7 @@ export class PhaseSession {
     );
     const interruption = await Promise.race([halted, finished]);
     clearInterval(timer);
+    clearInterval(saving);
     ended.abort();
     signal.removeEventListener('abort', stop);
     this.turn = undefined;

@@ -244,6 +244,16 @@ export class PhaseToolHost implements ToolHost {
     });
   }
 
+  /** Stores the work so far for other machines. It is audited first, because they could not tell what the agent changed. */
+  checkpoint(): Promise<void> {
+    return this.queue(async () => {
+      if (!this.auditSession || this.closed.signal.aborted) return;
+      await this.push();
+      await this.auditSession.audit();
+      await this.handle.saveFiles();
+    });
+  }
+
   /** Does `work` in the middle of the agent's turn, without attributing its changes to the agent. */
   withoutAudit<T>(work: () => Promise<T>): Promise<T> {
     return this.queue(async () => {

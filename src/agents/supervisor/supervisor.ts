@@ -66,7 +66,7 @@ export class Supervisor {
   session?: PhaseSession;
   readonly meter: UsageMeter;
   private readonly handle: RunHandle;
-  private readonly signal: AbortSignal;
+  private signal: AbortSignal;
   private readonly closing: Promise<void>[] = [];
   private emittedSeq = 0;
   private readonly queue = serialQueue();
@@ -92,11 +92,14 @@ export class Supervisor {
   async supervise(): Promise<StopReason & { usage: Usage }> {
     const run = await this.handle.open();
     if (isOpen(run.state.status)) await requireSandbox(this.handle, run);
-    const stop = await this.handle.asSupervisor(async () => {
+    const stop = await this.handle.asSupervisor(async (lost) => {
+      if (lost) this.signal = AbortSignal.any([this.options.signal ?? this.signal, lost]);
       try {
         this.emittedSeq = run.state.seq;
         await this.handle.recordStop();
         await this.handle.auditPending();
+        for (const text of run.state.status === 'working' ? await this.handle.setUpCopy(run) : [])
+          this.options.emit?.({ type: 'hook_failed', text });
         for (;;) {
           const reason = await this.step();
           if (!reason) continue;

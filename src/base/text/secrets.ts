@@ -1,11 +1,12 @@
 const SECRET_NAME =
-  /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS|PWD|CREDENTIALS?|AUTH|PAT)(_|$)|(PASSWORD|PASSWD|TOKEN|SECRET)/i;
+  /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASS|PWD|CREDENTIALS?|AUTH|PAT)(_|$)|(PASSWORD|PASSWD|TOKEN|SECRET|WEBHOOK)/i;
 /** These match the pattern above and hold no secret. */
 const HARMLESS = /^(PWD|SSH_AUTH_SOCK|GIT_CONFIG_KEY_\d+|TOKENIZERS_\w+)$|_(TOKENS|TTL_MS)$/;
 const URL_PASSWORD = /(\b[a-z][a-z0-9+.-]{1,30}:\/\/[^\s/:@]{0,200}:)[^\s/@]{1,500}(?=@)/gi;
 const SHAPES = [
   /\b(sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{16,}|xox[abprs]-[\w-]{10,}|npm_[A-Za-z0-9]{30,})/g,
   /\b(AKIA|ASIA)[0-9A-Z]{16}\b|\bAIza[\w-]{35}|\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]+/g,
+  /(?<=\bhooks\.slack\.com\/)[\w/]{20,}/g,
   /(?<=\b(Bearer|Authorization: Basic) )[\w.~+/=-]{16,}/gi,
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----.*?(-----END [A-Z ]{0,20}PRIVATE KEY-----|$)/gs,
 ];

@@ -64,7 +64,10 @@ async function valuesOf(kind: string[] | string | undefined, [first]: string[]):
     case 'WORKFLOW':
       return plain([...new Set([...projectWorkflows(projectRoot('.')).map(displayPath), ...shippedNames()])]);
     case 'RUN':
-      return (await runtime.list()).map((run) => [run.id, 'task' in run ? `${run.status}: ${run.task}` : run.status]);
+      return (await runtime.listLatest({ limit: 100 })).map((run) => [
+        run.id,
+        'task' in run ? `${run.status}: ${run.task}` : run.status,
+      ]);
     case 'PHASE': {
       const { workflow } = await runtime.handle(first ?? (await chooseRun(runtime, '.'))).read();
       return plain(workflow.phases.map(({ id }) => id));

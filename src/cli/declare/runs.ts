@@ -14,7 +14,8 @@ export const runCommands = () => ({
     .option('--input <NAME=VALUE>', "a value for one of the workflow's inputs; repeat it for others", assignments)
     .option('--skip <PHASE...>', 'skippable phases to leave out')
     .option('--refactor', 'behaviour is to stay the same, so the proof needs no test that fails first')
-    .option('--worktree', 'give it a git worktree and branch of its own'),
+    .option('--worktree', 'give it a git worktree and branch of its own')
+    .option('--queue', 'leave it to "runthrough work", in a worktree if it needs one'),
   run: withSupervisor(command('have an agent work until the run ends or waits', '[RUN]')).option(
     '--poll <seconds>',
     'how often to check its issue; default 15',

@@ -13,7 +13,7 @@ import { projectWorkflows } from '../shared/project-workflows.js';
 import { withWorkspace } from '../shared/sql-workspace.js';
 import { type Diagnosis, type DoctorResult, examine, found } from './diagnosis.js';
 
-/** Checks the project's workflows, workspace and runs. It connects to nothing, and runs none of their commands. */
+/** Checks the project's workflows, workspace and runs. It connects only to a shared store, and runs none of their commands. */
 export async function examineProject(root: string, env: NodeJS.ProcessEnv): Promise<Diagnosis[]> {
   const own = projectWorkflows(root);
   const all: Diagnosis[] = [];
@@ -59,7 +59,12 @@ function whyCannotRun([program = '', verb]: string[], cwd: string, env: NodeJS.P
 }
 
 async function runFindings(root: string): Promise<DoctorResult[]> {
-  const runs = await new Runtime({ root }).list();
+  const runtime = new Runtime({ root });
+  if (runtime.shared) {
+    const { name, kind } = await runtime.shared.login();
+    return [found('ok', `in the store at ${runtime.shared.database.location}, as the ${kind} ${name}`)];
+  }
+  const runs = await runtime.list();
   const old = join(root, STATE_DIR, 'runs');
   const leftovers = (inRepository(root, process.env) ? listFolder(old) : []).map(({ name }) =>
     found(

@@ -27,7 +27,7 @@ export class TicketFollower {
     private readonly id: string,
     private readonly seconds: number,
     private readonly signal: AbortSignal,
-    private readonly out: Output,
+    private readonly out: Pick<Output, 'print'> & { warn(text: string): void },
   ) {
     this.handle = runtime.handle(id);
   }
@@ -62,7 +62,8 @@ export class TicketFollower {
     }
   }
 
-  private async poll(): Promise<Entry[]> {
+  /** Polls once, and resolves to the entries that came of it. */
+  async poll(): Promise<Entry[]> {
     // While an agent works, no comment is awaited, and the supervisor does the audit.
     const before = await this.handle.read();
     if (before.state.status === 'working' && !before.state.relayed && !hasPendingEffects(before)) return [];
@@ -99,7 +100,7 @@ export class TicketFollower {
   }
 
   private warn(text: string | undefined): void {
-    if (text && text !== this.lastWarning) this.out.warn([[styled('yellow', 'GitHub: '), text]]);
+    if (text && text !== this.lastWarning) this.out.warn(text);
     this.lastWarning = text;
   }
 

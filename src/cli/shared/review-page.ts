@@ -1,10 +1,12 @@
 import { RunthroughError } from '../../base/errors.js';
-import { personAtTerminal } from '../../checkout/git/git-user.js';
 import type { ReviewServer } from '../../review/server/server.js';
 import { notFromAgent } from '../../runtime/guard/process-origin.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
+
+/** Whether only this machine can reach an address. */
+export const isLoopback = (host: string): boolean => /^(127(\.\d+){3}|localhost|::1)$/.test(host);
 
 /** Serves the review page for the user at the terminal, and prints its address. With `run`, it links to that run. */
 export async function openPage(
@@ -19,7 +21,7 @@ export async function openPage(
   const origin = runtime.agentOrigin();
   // The printed address has the token, with which an agent could approve its own work.
   if (origin) throw new RunthroughError('usage', notFromAgent(origin));
-  const by = await personAtTerminal(runtime.root);
+  const by = await runtime.personAtTerminal();
   const { serveReview } = await import('../../review/server/server.js');
   const launcher = options.runAgents ? (await import('./page-launcher.js')).pageLauncher(runtime, out) : undefined;
   const server = await serveReview(runtime, { by, port, host, names, token, launcher });
@@ -27,7 +29,7 @@ export async function openPage(
   // With --json, the `run` command prints its one JSON value at the end, so the address goes to standard error.
   if (out.json && run) out.warn([line]);
   else out.print([line]);
-  if (host !== undefined && !/^(127\.|localhost$|::1$)/.test(host))
+  if (host !== undefined && !isLoopback(host))
     out.warn([warning('other machines can reach this, and the token is sent unencrypted. Put a TLS proxy in front.')]);
   return server;
 }

@@ -13,7 +13,7 @@ import { waitingView } from '../views/waiting.js';
 /** The supervisor's options from the project's settings, overridden by the command's options. */
 export function supervisorOptions(
   root: string,
-  options: OptionsOf<'run' | 'test'>,
+  options: OptionsOf<'run' | 'test' | 'work'>,
   roles?: string[],
 ): Pick<SupervisorOptions, 'resolveAgent' | 'limits' | 'allowedEnv'> {
   const settings = projectAgentSettings(root, roles);

@@ -6,7 +6,10 @@ import { shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { type Output, warning } from '../output.js';
 
 /** Loads the workflow that is named, or else the nearest one, and prints its warnings. */
-export async function loadWorkflowArgument(given: string | undefined, out: Output): Promise<LoadedWorkflow> {
+export async function loadWorkflowArgument(
+  given: string | undefined,
+  out: Pick<Output, 'warn'>,
+): Promise<LoadedWorkflow> {
   const name = given ?? findUp('.', [WORKFLOW_FILE]);
   if (name === undefined) {
     const remedy = `Name its file or folder, or a shipped one (${shippedNames().join(', ')}).`;

@@ -89,7 +89,7 @@ export class ActivityPrinter {
         const { phase, role, agent, model, transcript } = event;
         view.cwd = event.cwd;
         const who = `${agent}${model ? ` (${model})` : ''} works on ${phase}${role === 'agent' ? '' : ` as ${role}`}`;
-        return [['  ', styled('cyan', who)], ...note(`Transcript: ${displayPath(transcript)}`)];
+        return [['  ', styled('cyan', who)], ...(transcript ? note(`Transcript: ${displayPath(transcript)}`) : [])];
       }
       case 'instructions': {
         const lists = Object.entries({ Loaded: event.loaded, 'Left out': event.leftOut });

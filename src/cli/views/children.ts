@@ -1,6 +1,6 @@
 import { firstLine } from '../../base/text/printable.js';
 import type { ChildSummary } from '../../runtime/facts/child-summaries.js';
-import type { RunListing } from '../../runtime/runtime.js';
+import type { RunListing } from '../../runtime/views/listing.js';
 import { type OutputLine, styled, type TextStyle } from '../output.js';
 
 /** The colour of each status. */

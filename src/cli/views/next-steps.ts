@@ -65,7 +65,13 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
   if (status === 'complete' && run.pull_request && run.worktree) return [[['clean', id], 'remove its worktree']];
   if (status === 'complete') return [[['verify', id, '--complete'], 'see that nothing has changed since']];
   if (status !== 'working') return [];
+  if (run.queued && run.stopped)
+    return [
+      [['queue', id], 'give it back to the workers'],
+      [['cancel', id], 'or give up'],
+    ];
   if (openChildren(run).length > 0) return stepsForChildren(run);
+  if (run.queued) return [[['work'], 'if no worker is running']];
   if (!run.has_agent) {
     return [
       [['run', id], 'go on'],
@@ -96,10 +102,15 @@ function stepsForChildren(run: RunSummary): SuggestedCommand[] {
     ...(isLost
       ? [[['reopen', run.id, '--phase', run.phase ?? ''], 'start its children again'] satisfies SuggestedCommand]
       : []),
-    ...(working || waiting.length === 0
+    ...(run.queued && children.some(({ stopped }) => stopped && !stopped.resumes_at)
+      ? [[['queue', run.id], 'give its stopped children back to the workers'] satisfies SuggestedCommand]
+      : []),
+    ...(!run.queued && (working || waiting.length === 0)
       ? [[['run', run.id], 'have agents work on its children'] satisfies SuggestedCommand]
       : []),
-    ...(working ? [[['task', working.id], 'or see what one of them asks for'] satisfies SuggestedCommand] : []),
+    ...(working && !run.queued
+      ? [[['task', working.id], 'or see what one of them asks for'] satisfies SuggestedCommand]
+      : []),
   ];
 }
 

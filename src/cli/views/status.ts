@@ -3,6 +3,7 @@ import { displayPath } from '../../base/fs/paths.js';
 import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import { formatUsage } from '../../base/usage.js';
+import { describeApprovals } from '../../engine/rules/approvals.js';
 import { describeBrokenLock, truncateList } from '../../engine/rules/locks.js';
 import { describeViolation } from '../../engine/rules/violations.js';
 import type { Decision, Status } from '../../engine/state.js';
@@ -92,7 +93,7 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
   const current = run.phases.find((one) => one.id === phase);
   const expected = status === 'working' ? current?.artifacts_out : undefined;
   const waitsFor = {
-    working: `, at ${phase}: it waits for ${openChildren(run).length > 0 ? 'its children' : run.has_agent ? "the agent's claim" : 'its gate to be tested'}.`,
+    working: `, at ${phase}: it waits for ${openChildren(run).length > 0 ? 'its children' : run.queued ? 'the workers' : run.has_agent ? "the agent's claim" : 'its gate to be tested'}.`,
     awaiting_review: `, at ${phase}: it waits for a reviewer's verdict.`,
     awaiting_input: `, at ${phase}: it waits for a reviewer's ${widget ? 'answer' : 'reply'}.`,
     halted: `, at ${phase}: it waits for a reviewer to reopen a phase.`,
@@ -119,7 +120,12 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
       '  ',
     ),
     ...(run.worktree
-      ? [styled('dim', `  It has the branch ${run.worktree.branch}, in ${displayPath(run.worktree.path)}`)]
+      ? [
+          styled(
+            'dim',
+            `  ${run.worktree.branch ? `It has the branch ${run.worktree.branch},` : 'It works in another clone. A copy is'} in ${displayPath(run.worktree.path)}`,
+          ),
+        ]
       : []),
     ...(run.pull_request
       ? [styled('dim', `  Its pull request, ${run.pull_request.number}, is ${run.pull_request.state}.`)]
@@ -131,7 +137,7 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
       ? [
           styled(
             'yellow',
-            `The tracker has not yet accepted a ${run.degraded.join(' and a ')}. "runthrough log" says why.`,
+            `${run.degraded.includes('notification') ? 'Not yet sent:' : 'The tracker has not yet accepted'} a ${run.degraded.join(' and a ')}. "runthrough log" says why.`,
           ),
         ]
       : []),
@@ -193,13 +199,14 @@ function decisionLine({ seq, type, subject, actor, artifact }: Decision, hasLaps
 
 /** What a reviewer should look at: artifacts, the diff, command results and views. */
 export function reviewLines(
-  { artifacts, base, commands, views }: ReviewSummary,
+  { artifacts, approvals, base, commands, views }: ReviewSummary,
   run: RunSummary,
   root: string,
 ): OutputLine[] {
   const git = run.worktree ? `git -C ${shellWord(displayPath(run.worktree.path))}` : 'git';
   const gitCommand = (args: string): OutputLine => styled('cyan', `${git} ${args}`);
   return [
+    ...(approvals ? [`  ${describeApprovals(approvals)}`] : []),
     ...truncateList(artifacts.map(locator(run, root))).map((path) => `  ${firstLine(path, 500)}`),
     ...(base
       ? [['  The change: ', gitCommand(`diff ${base.slice(0, 12)}`), ', and new files in ', gitCommand('status')]]

@@ -1,5 +1,6 @@
 import { amendedBy, artifactsOf, effectiveAdvance, phasesThrough, positionOf } from '../../workflow/workflow.js';
-import type { ArtifactLock, CommandExit } from '../entries.js';
+import type { ArtifactLock, Entry } from '../entries.js';
+import { approvalsOf, whyNotApprover } from '../rules/approvals.js';
 import { blockIfTampered, evaluateGate, type GateResult } from '../rules/gate.js';
 import { changedSinceReview, lockOf, reviewedFiles, truncateList } from '../rules/locks.js';
 import { phaseState } from '../state.js';
@@ -18,12 +19,17 @@ export function claim(tx: Transaction): void {
 /** Approves the open review. If its files have changed, this is blocked and the review is renewed or withdrawn. */
 export function approve(tx: Transaction, note?: string, reviewId?: number, drifted = false): void {
   requireOpenReview(tx, 'approve', reviewId);
+  const approvals = approvalsOf(tx.state);
+  const barred = whyNotApprover(approvals, tx.actor);
+  if (barred) throw new Refusal('not_reviewer', barred);
   if (blockIfTampered(tx)) return;
   const changed = changedSinceReview(tx);
   if (changed.length === 0 && drifted)
     throw new Refusal('stale', 'The files are again as they were when the review was requested. Look at them first.');
   if (changed.length === 0) {
-    pass(tx, { auto: false, actor: tx.actor, note: note || undefined });
+    const [{ needed = 1, given = [] }, verdict] = [{ ...approvals }, { actor: tx.actor, note: note || undefined }];
+    if (given.length + 1 < needed) tx.record({ event: 'review.approved', phase: tx.phase.id, ...verdict });
+    else pass(tx, { auto: false, ...verdict, also_by: given.length > 0 ? given : undefined });
     return;
   }
   const gate = evaluateGate(tx);
@@ -91,7 +97,10 @@ function requestReview(tx: Transaction, { commands, reviewBecause: because }: Ga
   });
 }
 
-function pass(tx: Transaction, how: { auto: boolean; actor?: string; note?: string; commands?: CommandExit[] }): void {
+function pass(
+  tx: Transaction,
+  how: Pick<Entry<'phase.approved'>, 'auto' | 'actor' | 'also_by' | 'note' | 'commands'>,
+): void {
   const { workflow, facts, phase } = tx;
   const locksOf = (names: string[]): ArtifactLock[] => facts.artifacts(names).map((file) => lockOf(file, facts));
   const [locks, appended] = [locksOf(artifactsOf(phase)), phase.appends && locksOf(phase.appends)];

@@ -1,4 +1,5 @@
 import type { PullRequestReport } from '../commands.js';
+import { approvalsOf, whyNotApprover } from '../rules/approvals.js';
 import type { Transaction } from '../transaction.js';
 import { approve } from './claims.js';
 import { goBack, lastWriter, reopenTarget } from './transitions.js';
@@ -11,7 +12,8 @@ export function receivePullRequest(tx: Transaction, report: PullRequestReport): 
   const hasChanged = known?.number !== number || known.state !== report.state || known.commit !== commit;
   if (hasChanged) tx.record({ event: 'pull_request.updated', phase: state.phase, number, state: report.state, commit });
   tx.channel = 'tracker';
-  if (hasChanged && mergedBy !== undefined && state.review?.tree !== undefined && facts.isReviewer(mergedBy)) {
+  const mayApprove = (name: string): boolean => facts.isReviewer(name) && !whyNotApprover(approvalsOf(state), name);
+  if (hasChanged && mergedBy !== undefined && state.review?.tree !== undefined && mayApprove(mergedBy)) {
     tx.actor = mergedBy;
     approve(tx, `Merged the pull request ${number}.`);
   }

@@ -8,7 +8,11 @@ import { Refusal, type Transaction } from '../transaction.js';
 import { goBack } from './transitions.js';
 
 /** Moves an open run to another version of its workflow, which is the transaction's. The current phase begins again. */
-export function repin(tx: Transaction, old: Workflow, { workflow, settings, note }: RepinCommand): void {
+export function repin(
+  tx: Transaction,
+  old: Workflow,
+  { workflow, settings, note, review_rules, notify }: RepinCommand,
+): void {
   tx.require('move to the new workflow', 'working', 'awaiting_review', 'halted');
   const { state, actor } = tx;
   const reason = whyHistoryDoesNotFit(tx, old);
@@ -24,6 +28,8 @@ export function repin(tx: Transaction, old: Workflow, { workflow, settings, note
     workflow,
     inputs: workflow.inputs && inputsUnder(tx).inputs,
     settings,
+    review_rules,
+    notify,
     note: note || undefined,
   });
   if (state.review) tx.record({ event: 'review.withdrawn', phase });

@@ -1,6 +1,7 @@
 import { resolveInputs } from '../../workflow/inputs.js';
 import { lookUp, type Phase, phaseIdsOf, positionOf } from '../../workflow/workflow.js';
 import type { StartCommand } from '../commands.js';
+import { approvalsOf, whyNotApprover } from '../rules/approvals.js';
 import { blockIfTampered } from '../rules/gate.js';
 import { declaredSkip, requireSkipAllowed } from '../rules/invariants.js';
 import { brokenLocks } from '../rules/locks.js';
@@ -29,6 +30,10 @@ export function start(tx: Transaction, command: StartCommand): void {
     inputs: workflow.inputs && inputs,
     parent: command.parent,
     allowed: command.allowed,
+    starter: command.starter,
+    queued: command.queued,
+    review_rules: command.review_rules,
+    notify: command.notify,
     refactor: command.refactor || undefined,
     tracked,
     ticket,
@@ -37,6 +42,7 @@ export function start(tx: Transaction, command: StartCommand): void {
     settings: command.settings,
     workflow,
   });
+  for (const id of skip) requireMaySkip(tx, id);
   for (const { id } of workflow.phases) if (declaredSkip(tx, id)) requireSkipAllowed(tx, id);
   goForward(tx, 0);
 }
@@ -60,6 +66,7 @@ export function skip(tx: Transaction, note: string | undefined): void {
   tx.requireOpen('skip a phase');
   const { phase, actor } = tx;
   requireSkippable(tx, phase);
+  requireMaySkip(tx, phase.id);
   requireSkipAllowed(tx, phase.id);
   if (blockIfTampered(tx)) return;
   const why = { via: 'reviewer', reason: 'A reviewer skipped it.', note: note || undefined } as const;
@@ -87,6 +94,13 @@ export function restore(tx: Transaction): void {
 export function cancel(tx: Transaction, note: string | undefined): void {
   tx.requireOpen('cancel');
   tx.record({ event: 'run.cancelled', phase: tx.state.phase, actor: tx.actor, note: note || undefined });
+}
+
+/** Nobody gets past a review by skipping it who could not have approved it. */
+function requireMaySkip({ state, actor }: Transaction, phase: string): void {
+  const approvals = approvalsOf(state, phase);
+  const barred = whyNotApprover(approvals && { ...approvals, given: [] }, actor);
+  if (barred) throw new Refusal('not_reviewer', `Only someone who may approve ${phase} can skip it. ${barred}`);
 }
 
 function namedPhase({ workflow }: Transaction, id: string): Phase {

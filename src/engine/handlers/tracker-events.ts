@@ -1,5 +1,6 @@
 import type { Comment, TrackerReport } from '../commands.js';
 import type { CommentIgnoreReason } from '../entries.js';
+import { approvalsOf, whyNotApprover } from '../rules/approvals.js';
 import { answerOf, hasAgentMarker, verdictOf } from '../rules/comment-verdict.js';
 import { Refusal, type Transaction } from '../transaction.js';
 import type { Answer } from '../widget.js';
@@ -30,6 +31,7 @@ export function receiveComment(tx: Transaction, { id, author, body, at, edited, 
   else {
     const parsed = verdictOf(body);
     if (parsed.verdict === 'approve' && edited) ignore('no_verdict', true);
+    else if (parsed.verdict === 'approve' && whyNotApprover(approvalsOf(state), author)) ignore('not_approver');
     else if (parsed.verdict === 'approve') approve(tx, parsed.note);
     else if (parsed.verdict === 'changes') requestChanges(tx, parsed.note);
     else ignore('no_verdict', parsed.verdict === 'almost' || undefined);

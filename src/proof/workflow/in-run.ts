@@ -10,14 +10,14 @@ import { GitRepository } from '../../checkout/git/repository.js';
 import { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { RunInternals } from '../../runtime/extensions/types.js';
 import { gateVariables, withoutTrackerTokens, withRunInputs } from '../../runtime/facts/named-commands.js';
-import { pin, readPinned } from '../../runtime/guard/pinned.js';
+import { COPIED_HERE, pin, readPinned } from '../../runtime/guard/pinned.js';
 import { maskerOf } from '../../runtime/guard/project-access.js';
 import { cacheNameOf } from '../../runtime/guard/scope.js';
 import { BLOBS } from '../../store/layout.js';
 import { describeCommand, lookUp, type NamedCommand, SETUP_COMMAND } from '../../workflow/workflow.js';
 import { outputOf } from '../checks/findings.js';
 import { SetupFailure } from '../environment/dependencies.js';
-import { copyOfPinned, fingerprintOf } from '../environment/installed.js';
+import { copyOfPinned, ecosystemOf, fingerprintOf } from '../environment/installed.js';
 import type { InitialCheckout, ProofInput } from '../job.js';
 import { proveChange } from '../prove-change.js';
 import { checkLocked } from '../reproduction/lock.js';
@@ -52,7 +52,7 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
   const artifactsFolderOf = artifactsFolderIn(project, workflow);
   const { isWritable } = internals.files();
   const scope = await internals.sandboxScope();
-  const start = readPinned<InitialCheckout>(scope.pinDir, AT_START);
+  const start = initialCheckout(scope.pinDir);
   const startTree = start?.tree && (await rebaseTree(checkout, start.tree, state.firstBase ?? state.base, state.base));
   return {
     files: await WorkingFiles.scan(await GitRepository.open(checkout.layout, checkout.root, env)),
@@ -67,6 +67,14 @@ async function jobFor(internals: RunInternals, settings: ProofSettings): Promise
     start: start ? { ...start, tree: startTree } : { at: 0, packages: [], lacksEnvironment: false },
     ...{ settings, env, onProgress, isRefactor: state.refactor ?? false },
   };
+}
+
+/** The times and installed packages of the machine where a run began say nothing about a copy of it on another. */
+function initialCheckout(pinDir: string | undefined): InitialCheckout | undefined {
+  const [start, copiedAt] = [readPinned<InitialCheckout>(pinDir, AT_START), readPinned<number>(pinDir, COPIED_HERE)];
+  if (!start || copiedAt === undefined) return start;
+  const lacksEnvironment = start.lacksEnvironment || start.packages.some(({ path }) => ecosystemOf(path) === 'python');
+  return { ...start, at: copiedAt, packages: [], lacksEnvironment };
 }
 
 /** What the baseline shows, for the person who starts a run. */

@@ -1,8 +1,9 @@
 import type { VNode } from 'preact';
 import { useEffect, useLayoutEffect, useState } from 'preact/hooks';
 import { plural } from '../../base/text/plural.js';
+import { STATUSES } from '../../engine/state.js';
 import type { WorkflowChoice } from '../server/agents.js';
-import { type InboxRun, waitsForPerson } from '../server/inbox-run.js';
+import { type InboxRun, waitsForMe, waitsForPerson } from '../server/inbox-run.js';
 import type { InboxUpdate } from '../server/updates.js';
 import { get, usePolling } from './shared/api.js';
 import { Badge, Button, ConnectionNotice, PageTitle, STATUS_LABELS, Timestamp } from './shared/components.js';
@@ -10,7 +11,8 @@ import { showHidden } from './shared/text.js';
 import { NewRunForm } from './start.js';
 
 const WAITING = 'Waiting for you';
-const GROUPS = [WAITING, 'Damaged', 'From a newer release', 'In progress', 'Ended'];
+const FOR_OTHERS = 'Waiting for others';
+const GROUPS = [WAITING, FOR_OTHERS, 'Damaged', 'From a newer release', 'In progress', 'Ended'];
 const FIRST_ROWS = 100;
 
 interface InboxView {
@@ -43,16 +45,20 @@ function treesOf(runs: InboxRun[]): Tree[] {
 }
 
 function groupOf(run: Tree): string {
-  if ([run, ...run.below].some(waitsForPerson)) return WAITING;
+  if ([run, ...run.below].some(waitsForMe)) return WAITING;
+  if ([run, ...run.below].some(waitsForPerson)) return FOR_OTHERS;
   return run.status === 'working' ? 'In progress' : 'task' in run ? 'Ended' : STATUS_LABELS[run.status];
 }
 
 /** The list of all runs, grouped by whether they wait for a reviewer. Its filters and scroll position last as long as the tab. */
 export function Inbox(): VNode {
-  const [{ runs, waiting, tag, canStart }, setInbox] = useState<Partial<InboxUpdate>>({});
+  const [{ runs, waiting, tag, canStart, isPaged }, setInbox] = useState<Partial<InboxUpdate>>({});
   const [view, setView] = useState(savedView);
   const { connection, error } = usePolling(async () => {
-    const update = await get<InboxUpdate>(`updates?tag=${tag}`);
+    const status = STATUSES.find((one) => one === view.status) ?? '';
+    const update = await get<InboxUpdate>(
+      `updates?${new URLSearchParams({ tag: tag ?? '', limit: String(view.limit), text: view.text, status })}`,
+    );
     if (update.runs) setInbox(update);
   });
   const change = (part: Partial<InboxView>): void => {
@@ -79,7 +85,9 @@ export function Inbox(): VNode {
         ['', run.needs_reviewer ?? run.status, groupOf(tree)].includes(view.status),
     ),
   );
-  const summary = waiting ? `${plural(waiting, 'run')} waiting for you` : 'Nothing waits for you';
+  const count = isPaged && waiting && waiting > view.limit ? `Over ${view.limit} runs` : plural(waiting ?? 0, 'run');
+  const summary = waiting ? `${count} waiting for you` : 'Nothing waits for you';
+  const hasRuns = runs !== undefined && (runs.length > 0 || (isPaged && view.text + view.status !== ''));
   return (
     <div class="inbox">
       <ConnectionNotice connection={connection} />
@@ -92,7 +100,7 @@ export function Inbox(): VNode {
         </p>
       </div>
       {workflows && <NewRunForm workflows={workflows} />}
-      {runs?.length === 0 && (
+      {runs && !hasRuns && (
         <p class="empty">
           This project has no run.{' '}
           {!canStart && (
@@ -102,8 +110,8 @@ export function Inbox(): VNode {
           )}
         </p>
       )}
-      {runs?.length ? <Filters view={view} onChange={change} /> : null}
-      {runs?.length && matching.length === 0 ? (
+      {hasRuns ? <Filters view={view} onChange={change} /> : null}
+      {hasRuns && matching.length === 0 ? (
         <p class="empty">
           No run matches. <Button onClick={() => change({ text: '', status: '' })}>Clear the filters</Button>
         </p>
@@ -119,9 +127,9 @@ export function Inbox(): VNode {
                 <Row key={run.id} run={run} below={run.below} />
               ))}
             </ul>
-            {own.length > view.limit && (
+            {(isPaged ? own.flatMap(({ below }) => [below, ...below]) : own).length > view.limit && (
               <Button onClick={() => change({ limit: view.limit * 5 })}>
-                Show more of the {own.length.toLocaleString('en')}
+                {isPaged ? 'Show more' : `Show more of the ${own.length.toLocaleString('en')}`}
               </Button>
             )}
           </section>
@@ -170,6 +178,10 @@ function Row({ run, parent, below = [] }: { run: InboxRun; parent?: InboxRun; be
         <span class="dim">
           <code>{run.id}</code>
           {'task' in run && ` · ${run.workflow} · ${run.phase}`}
+          {'approvals' in run &&
+            run.approvals &&
+            run.approvals.needed > 1 &&
+            ` · ${run.approvals.given.length} of ${run.approvals.needed} approvals`}
         </span>
         <span class="dim end">{'at' in run && <Timestamp at={run.at} />}</span>
       </a>

@@ -7,11 +7,31 @@ import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { Inbox } from './inbox.js';
 import { RunPage } from './run/run-page.js';
+import { get, hasToken, isTeamPage, setToken } from './shared/api.js';
+import { Button } from './shared/components.js';
+import { showHidden } from './shared/text.js';
+import { SignInForm } from './sign-in.js';
+import { StatsPage } from './stats.js';
+
+/** Who reads a team's page. It is null if they have to sign in. */
+function useReader(): string | null | undefined {
+  const [name, setName] = useState<string | null>();
+  useEffect(() => {
+    if (!isTeamPage) return;
+    get<{ name: string }>('me').then(
+      (me) => setName(me.name),
+      (error) => error.connection === 'refused' && setName(null),
+    );
+  }, []);
+  return name;
+}
 
 function App(): VNode {
   const [hash, setHash] = useState(location.hash);
   useEffect(() => addEventListener('hashchange', () => setHash(location.hash)), []);
+  const reader = useReader();
   const id = /^#\/runs\/([\w.-]+)$/.exec(hash)?.[1];
+  const screen = id ? <RunPage key={id} id={id} /> : hash === '#/stats' ? <StatsPage /> : <Inbox />;
   return (
     <>
       <header class="top">
@@ -20,9 +40,17 @@ function App(): VNode {
             Runthrough
           </a>
           {id && <span class="crumb">{id}</span>}
+          <span class="spaced" />
+          <a href="#/stats">Stats</a>
+          {reader && <span class="dim reader">{showHidden(reader)}</span>}
+          {reader && hasToken() && (
+            <Button class="quiet small" onClick={() => setToken()}>
+              Sign out
+            </Button>
+          )}
         </nav>
       </header>
-      <main>{id ? <RunPage key={id} id={id} /> : <Inbox />}</main>
+      <main>{reader === null ? <SignInForm /> : screen}</main>
     </>
   );
 }

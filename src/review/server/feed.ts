@@ -1,7 +1,16 @@
 import { EventEmitter, once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 /** A feed stays up to date for this long after its last reader, so that a page which polls does not restart it. */
 const IDLE_MS = 10_000;
+
+interface FeedOptions {
+  /** For a value that also depends on what the source does not report: how often to compute it anyway. */
+  everyMs?: number;
+  /** The pause before it is computed again. */
+  restMs?: number;
+  onIdle?(): void;
+}
 
 /** A value that is computed once after each change to its source, however many clients read it. */
 export class Feed<T> {
@@ -14,8 +23,7 @@ export class Feed<T> {
   constructor(
     private readonly source: { changes(signal: AbortSignal): AsyncIterable<void> },
     private readonly compute: () => Promise<T>,
-    /** For a value that also depends on what the source does not report: how often to compute it anyway. */
-    private readonly everyMs?: number,
+    private readonly options: FeedOptions = {},
   ) {}
 
   /** The value as of the last change that was noticed. */
@@ -45,6 +53,7 @@ export class Feed<T> {
   close(): void {
     this.following?.abort();
     [this.following, this.latest] = [undefined, undefined];
+    this.options.onIdle?.();
   }
 
   private async follow(): Promise<void> {
@@ -54,8 +63,12 @@ export class Feed<T> {
       this.updates.emit('value');
       return this.latest.catch(() => {});
     };
-    const timer = this.everyMs === undefined ? undefined : setInterval(update, this.everyMs).unref();
-    for await (const _ of this.source.changes(this.following.signal)) await update();
+    const { everyMs, restMs } = this.options;
+    const timer = everyMs === undefined ? undefined : setInterval(update, everyMs).unref();
+    for await (const _ of this.source.changes(this.following.signal)) {
+      await update();
+      if (restMs) await sleep(restMs);
+    }
     clearInterval(timer);
   }
 }

@@ -2,8 +2,8 @@ import { sha256 } from '../../base/hash.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { type AgentActivity, activityOf } from './activity.js';
 import { Feed } from './feed.js';
-import { inbox } from './inbox.js';
-import { type InboxRun, waitsForPerson } from './inbox-run.js';
+import { type InboxQuery, inbox } from './inbox.js';
+import { type InboxRun, waitsForMe } from './inbox-run.js';
 import { Timeline, type TimelineEntry } from './timeline.js';
 
 /** A value with a tag that changes whenever the value does. */
@@ -21,6 +21,11 @@ export interface RunProgress {
 
 /** An edited artifact or a stopped agent changes no ledger. */
 const INBOX_MS = 4000;
+/** A team's ledgers change all the time. */
+const REST_MS = 250;
+
+/** One person's inbox, and how many of its runs wait for them. */
+export type InboxState = Tagged<InboxRun[]> & { waiting: number };
 
 function tagged<T>(value: T): Tagged<T> {
   const json = JSON.stringify(value);
@@ -29,15 +34,32 @@ function tagged<T>(value: T): Tagged<T> {
 
 /** The feeds of one server, which all its streams and pages share. */
 export class Feeds {
-  readonly inbox: Feed<Tagged<InboxRun[]> & { waiting: number }>;
+  private readonly inboxes = new Map<string, Feed<InboxState>>();
   private readonly runs = new Map<string, Feed<RunProgress>>();
 
-  constructor(private readonly runtime: Runtime) {
-    const compute = async (): Promise<Tagged<InboxRun[]> & { waiting: number }> => {
-      const runs = await inbox(runtime);
-      return { ...tagged(runs), waiting: runs.filter(waitsForPerson).length };
+  constructor(private readonly runtime: Runtime) {}
+
+  /** A shared store may hold too many runs to send, so the server filters those. */
+  get isPaged(): boolean {
+    return this.runtime.shared !== undefined;
+  }
+
+  inbox(query: InboxQuery): Feed<InboxState> {
+    const { runtime, inboxes } = this;
+    const key = JSON.stringify(this.isPaged ? query : query.by);
+    const compute = async (): Promise<InboxState> => {
+      const runs = await inbox(runtime, query);
+      return { ...tagged(runs), waiting: runs.filter(waitsForMe).length };
     };
-    this.inbox = new Feed(runtime, compute, INBOX_MS);
+    const feed =
+      inboxes.get(key) ??
+      new Feed(runtime, compute, {
+        everyMs: INBOX_MS,
+        restMs: this.isPaged ? REST_MS : 0,
+        onIdle: () => inboxes.delete(key),
+      });
+    inboxes.set(key, feed);
+    return feed;
   }
 
   run(id: string): Feed<RunProgress> {
@@ -47,7 +69,7 @@ export class Feeds {
   }
 
   close(): void {
-    for (const feed of [this.inbox, ...this.runs.values()]) feed.close();
+    for (const feed of [...this.inboxes.values(), ...this.runs.values()]) feed.close();
   }
 
   private newRunFeed(id: string): Feed<RunProgress> {

@@ -1,25 +1,25 @@
-import type { HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import * as z from 'zod/mini';
 import { checkOptions } from '../../base/check-arguments.js';
 import { RunthroughError } from '../../base/errors.js';
 import { bodyOf } from '../../base/http/request-body.js';
 import { field, tryParseJson } from '../../base/json.js';
-import type { Person, ReviewerCommand } from '../../engine/commands.js';
+import type { ReviewerCommand } from '../../engine/commands.js';
 import { isFromPerson } from '../../engine/decide.js';
 import { isMapping } from '../../input/zod-issues.js';
 import { errorOf, type Result } from '../../runtime/result.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { activityOf } from './activity.js';
 import type { Agents, StartRequest } from './agents.js';
+import type { SignedIn } from './auth.js';
 import { artifactDownload, extensionDownload } from './downloads.js';
 import type { Feeds } from './feeds.js';
-import { inbox } from './inbox.js';
+import { FIRST_PAGE, type InboxQuery, inbox } from './inbox.js';
 import { runView } from './run-view.js';
 import { inboxStream, runStream } from './streams.js';
 import { inboxUpdate, runUpdate } from './updates.js';
 
-type Api = { Bindings: HttpBindings; Variables: { body: Record<string, unknown> } };
+type Api = SignedIn & { Variables: { body: Record<string, unknown> } };
 
 const BODY_BYTES = 2 ** 20;
 const TOO_LARGE = { error: { code: 'usage', message: 'The body is over the limit of 1 MB.' } };
@@ -42,9 +42,8 @@ const START_FIELDS = {
 
 const usage = (message: string): RunthroughError => new RunthroughError('usage', message);
 
-/** The API, which acts on behalf of `person`. */
-export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: Agents): Hono<Api> {
-  const by: Person = { ...person, channel: 'page' };
+/** The API, which acts on behalf of whoever has signed in. */
+export function routes(runtime: Runtime, feeds: Feeds, agents: Agents): Hono<Api> {
   const api = new Hono<Api>();
   api.post('*', async (context, next) => {
     // Hono's own limit fails on a body of no stated length, unless its Request replaces the global one.
@@ -54,13 +53,19 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
     context.set('body', isMapping(body) ? body : {});
     return next();
   });
-  api.get('/runs', async (context) => context.json(await inbox(runtime)));
-  api.get('/events', (context) => inboxStream(context, feeds));
-  api.get('/updates', async (context) => context.json(await inboxUpdate(feeds, agents, context.req.query('tag'))));
+  api.get('/me', (context) => context.json({ name: context.var.by.name }));
+  api.get('/runs', async (context) => context.json(await inbox(runtime, inboxQuery(context))));
+  api.get('/events', (context) => inboxStream(context, feeds.inbox(inboxQuery(context))));
+  api.get('/updates', async (context) =>
+    context.json(await inboxUpdate(feeds, agents, inboxQuery(context), context.req.query('tag'))),
+  );
+  api.get('/stats', async (context) =>
+    context.json(await runtime.stats({ days: numberIn('days', context.req.query('days')) })),
+  );
   api.get('/workflows', (context) => context.json(agents.launcher.workflows()));
   api.post('/runs', async (context) => {
     checkOptions(context.var.body, START_FIELDS, ['task']);
-    const result = await agents.launcher.start(context.var.body as unknown as StartRequest, by);
+    const result = await agents.launcher.start(context.var.body as unknown as StartRequest, context.var.by);
     if (result.outcome === 'accepted') await agents.run(result.id);
     return answer(context, result);
   });
@@ -72,7 +77,9 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
     return next();
   });
   api.get('/runs/:id', async (context) =>
-    context.json(await runView(runtime, context.req.param('id'), numberIn('since', context.req.query('since')))),
+    context.json(
+      await runView(runtime, context.req.param('id'), context.var.by, numberIn('since', context.req.query('since'))),
+    ),
   );
   api.get('/runs/:id/log', async (context) =>
     context.json(await runtime.log(context.req.param('id'), numberIn('since', context.req.query('since')))),
@@ -82,7 +89,11 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
     return runStream(context, feeds.run(context.req.param('id')), since ?? 0);
   });
   api.get('/runs/:id/updates', async (context) => {
-    const known = { since: numberIn('since', context.req.query('since')) ?? 0, tag: context.req.query('tag') };
+    const known = {
+      since: numberIn('since', context.req.query('since')) ?? 0,
+      tag: context.req.query('tag'),
+      by: context.var.by,
+    };
     return context.json(await runUpdate(feeds, agents, runtime.handle(context.req.param('id')), known));
   });
   api.get('/runs/:id/activity', async (context) =>
@@ -111,12 +122,15 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
     return context.json(await agents.statusOf(id));
   });
   api.get('/runs/:id/reopen', async (context) =>
-    answer(context, await runtime.previewReopen(context.req.param('id'), context.req.query('phase') ?? '', by)),
+    answer(
+      context,
+      await runtime.previewReopen(context.req.param('id'), context.req.query('phase') ?? '', context.var.by),
+    ),
   );
   api.post('/runs/:id/commands', async (context) => {
     const { seen, ...given } = context.var.body;
     if (given.kind === undefined) throw usage('The body must be a JSON object with "kind".');
-    const command = { ...given, by } as ReviewerCommand;
+    const command = { ...given, by: context.var.by } as ReviewerCommand;
     if (!isFromPerson(command)) throw usage(`"${given.kind}" is not a reviewer's command.`);
     const name = field(TARGET_FIELDS, command.kind);
     if (typeof name === 'string' && given[name] === undefined)
@@ -126,8 +140,8 @@ export function routes(runtime: Runtime, person: Person, feeds: Feeds, agents: A
     const isUnblocked =
       UNBLOCKING.includes(command.kind) && (await runtime.handle(id).lastStop())?.reason === 'no_claim';
     const isResumed = result.outcome !== 'refused' && (RESUMING.includes(command.kind) || isUnblocked);
-    const { status, parent } = runtime.handle(id).latest.state;
-    if (agents.isEnabled && isResumed && (status === 'working' || (parent && status === 'complete')))
+    const { status, parent, queuedAt } = runtime.handle(id).latest.state;
+    if (agents.isEnabled && !queuedAt && isResumed && (status === 'working' || (parent && status === 'complete')))
       await agents.run(id);
     return answer(context, result);
   });
@@ -143,6 +157,11 @@ const answer = (context: Context, result: Result): Response =>
     { ...result, misuse: undefined, error: errorOf(result) },
     result.outcome === 'accepted' ? 200 : result.misuse ? 400 : 409,
   );
+
+function inboxQuery({ req, var: { by } }: Context<Api>): InboxQuery {
+  const limit = numberIn('limit', req.query('limit')) ?? FIRST_PAGE;
+  return { by, limit, text: req.query('text')?.trim().slice(0, 200) ?? '', status: req.query('status') ?? '' };
+}
 
 function numberIn(name: string, given: unknown): number | undefined {
   if (given === undefined) return undefined;

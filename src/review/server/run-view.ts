@@ -1,3 +1,5 @@
+import type { Person } from '../../engine/commands.js';
+import { whyNotApprover } from '../../engine/rules/approvals.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
@@ -12,10 +14,12 @@ export interface RunView extends RunSummary {
   files: string[];
   /** The time of its first entry, which tells it from an earlier run with the same id. */
   started: string;
+  /** Why the reader cannot approve the open review, if that is so. */
+  cannot_approve?: string;
 }
 
 /** Reads a run for the page. `since` is the earlier review to compare its artifacts with. */
-export async function runView(runtime: Runtime, id: string, since?: number): Promise<RunView> {
+export async function runView(runtime: Runtime, id: string, by: Person, since?: number): Promise<RunView> {
   // All parts must come from the same state, or a person would approve one version while they see another.
   for (;;) {
     const [status, evidence] = [await runtime.status(id), await runtime.evidence(id, since)];
@@ -23,6 +27,16 @@ export async function runView(runtime: Runtime, id: string, since?: number): Pro
     if (run.state.movedAt > status.seq) continue;
     const phase = run.workflow.phases.find((one) => one.id === status.phase);
     const gate = phase ? describeGate(phase, run.state.tier) : [];
-    return { ...status, evidence, gate, files: facts.reader.paths(), started: run.state.startedAt };
+    const barred = (await runtime.isReviewer(by))
+      ? whyNotApprover(status.review?.approvals, by.name)
+      : `${by.name} is not a reviewer.`;
+    return {
+      ...status,
+      cannot_approve: status.review && barred,
+      evidence,
+      gate,
+      files: facts.reader.paths(),
+      started: run.state.startedAt,
+    };
   }
 }

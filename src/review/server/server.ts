@@ -14,9 +14,10 @@ import type { Person } from '../../engine/commands.js';
 import { PERSON } from '../../runtime/command-schemas.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { Agents, type RunLauncher } from './agents.js';
-import { authenticate } from './auth.js';
+import { authenticate, requireOwnSite, type SignedIn, singleToken } from './auth.js';
 import { Feeds } from './feeds.js';
 import { notFound, routes } from './routes.js';
+import type { SignIn } from './sign-in.js';
 
 /** The options of `serveReview`. */
 export interface ReviewOptions {
@@ -32,6 +33,8 @@ export interface ReviewOptions {
   token?: string;
   /** @internal With one, the page can start runs and run their agents. */
   launcher?: RunLauncher;
+  /** @internal With one, each person acts as themselves, and `by` and `token` are not used. */
+  signIn?: SignIn;
 }
 
 /** A running server for the review page. */
@@ -46,21 +49,29 @@ export interface ReviewServer {
 const DEFAULT_PORT = 4747;
 const FILES = { 'page.js': 'text/javascript', 'page.css': 'text/css', 'icon.svg': 'image/svg+xml' };
 
-const pageHtml = (token: string): string => `<!doctype html>
+const pageHtml = (query: string): string => `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Runthrough</title>
-<link rel="icon" href="icon.svg?token=${token}">
-<link rel="stylesheet" href="page.css?token=${token}">
-<script type="module" src="page.js?token=${token}"></script>
+<link rel="icon" href="icon.svg${query}">
+<link rel="stylesheet" href="page.css${query}">
+<script type="module" src="page.js${query}"></script>
 <body><noscript>This page needs JavaScript.</noscript>`;
 
 /** Serves a project's runs to a reviewer: a page, and the API behind it. */
 export async function serveReview(runtime: Runtime, options: ReviewOptions): Promise<ReviewServer> {
   checkOptions(
     options,
-    { by: PERSON, port: z.int('a whole number'), host: z.string(), names: LIST, token: z.string(), launcher: INTERNAL },
+    {
+      by: PERSON,
+      port: z.int('a whole number'),
+      host: z.string(),
+      names: LIST,
+      token: z.string(),
+      launcher: INTERNAL,
+      signIn: INTERNAL,
+    },
     ['by'],
   );
   const { by, host = '127.0.0.1', names = [], token = randomBytes(24).toString('base64url') } = options;
@@ -69,20 +80,32 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
       'usage',
       'The token must have 20 to 200 letters, digits, "-" and "_". Change RUNTHROUGH_REVIEW_TOKEN, or unset it.',
     );
-  const app = new Hono();
-  app.use(authenticate(token, [host, ...names]));
-  app.get('/', (context) => context.html(pageHtml(token)));
+  const { signIn } = options;
+  const query = signIn ? '' : `?token=${token}`;
+  const app = new Hono<SignedIn>();
+  // A load balancer has no token, and knows the server by a name of its own.
+  app.get('/health', async (context) => {
+    const isUp = await runtime.has('health').then(
+      () => true,
+      () => false,
+    );
+    return context.json({ ok: isUp }, isUp ? 200 : 503, { 'cache-control': 'no-store' });
+  });
+  app.use(requireOwnSite([host, ...names]));
+  // A team's page must load before its reader has signed in. It holds nothing of the project.
+  app.use(signIn ? '/api/*' : '*', authenticate(signIn ?? singleToken(token, by)));
+  app.get('/', (context) => context.html(pageHtml(query)));
   for (const [name, type] of Object.entries(FILES)) {
     const text = readFileSync(join(packageRoot(), 'dist/page', name), 'utf8');
     app.get(`/${name}`, (context) => context.body(text, 200, { 'content-type': `${type}; charset=utf-8` }));
   }
   const [feeds, agents] = [new Feeds(runtime), new Agents(runtime, options.launcher)];
-  app.route('/api', routes(runtime, by, feeds, agents));
+  app.route('/api', routes(runtime, feeds, agents));
   app.notFound((context) => notFound(context, `There is no route ${context.req.method} ${context.req.path}.`));
   app.onError((thrown, context) => {
     const error = toUserError(thrown);
     const code = error instanceof RunthroughError ? error.code : 'internal';
-    const status = code === 'usage' || code === 'query' ? 400 : code === 'busy' ? 503 : 500;
+    const status = code === 'usage' || code === 'query' ? 400 : code === 'busy' || code === 'unavailable' ? 503 : 500;
     return context.json({ error: { code, message: messageOf(error) } }, status);
   });
 
@@ -101,7 +124,7 @@ export async function serveReview(runtime: Runtime, options: ReviewOptions): Pro
   const { port } = server.address() as AddressInfo;
   const shown = ['0.0.0.0', '::'].includes(host) ? (names[0] ?? 'localhost') : isIPv6(host) ? `[${host}]` : host;
   return {
-    url: `http://${shown}:${port}/?token=${token}`,
+    url: `http://${shown}:${port}/${query}`,
     port,
     token,
     async close() {

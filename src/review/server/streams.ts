@@ -4,7 +4,7 @@ import { streamSSE } from 'hono/streaming';
 import { messageOf, toUserError } from '../../base/errors.js';
 import { serialQueue } from '../../base/serial-queue.js';
 import type { Feed } from './feed.js';
-import type { Feeds, RunProgress } from './feeds.js';
+import type { InboxState, RunProgress } from './feeds.js';
 
 type Send = (event: string, json: string, id?: string) => Promise<void>;
 
@@ -36,9 +36,9 @@ function streamFeed<T>(context: Context, feed: Feed<T>, update: (value: T, send:
 }
 
 /** Streams the whole inbox whenever it differs from the client's. The event id is its tag. */
-export function inboxStream(context: Context, feeds: Feeds): Response {
+export function inboxStream(context: Context, feed: Feed<InboxState>): Response {
   let known = context.req.header('last-event-id');
-  return streamFeed(context, feeds.inbox, async ({ tag, json }, send) => {
+  return streamFeed(context, feed, async ({ tag, json }, send) => {
     if (tag !== known) await send('inbox', json, tag);
     known = tag;
   });

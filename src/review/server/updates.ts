@@ -1,8 +1,10 @@
 // The page polls these, because a browser allows only six connections to a server, and a stream in each tab would use them up.
+import type { Person } from '../../engine/commands.js';
 import type { RunHandle } from '../../runtime/run-handle.js';
 import type { AgentActivity } from './activity.js';
 import type { AgentStatus, Agents } from './agents.js';
 import type { Feeds } from './feeds.js';
+import { FIRST_PAGE, type InboxQuery } from './inbox.js';
 import type { InboxRun } from './inbox-run.js';
 import type { TimelineEntry } from './timeline.js';
 
@@ -12,6 +14,8 @@ export interface InboxUpdate {
   tag: string;
   runs?: InboxRun[];
   canStart: boolean;
+  /** Whether the server has applied the filters and the limit. */
+  isPaged: boolean;
 }
 
 /** A run's new entries, and its agents' activity unless the client has the one with this tag. */
@@ -24,9 +28,14 @@ export interface RunUpdate {
 }
 
 /** What has changed in the inbox. */
-export async function inboxUpdate(feeds: Feeds, agents: Agents, known?: string): Promise<InboxUpdate> {
-  const { waiting, tag, value } = await feeds.inbox.current();
-  return { waiting, tag, runs: tag === known ? undefined : value, canStart: agents.isEnabled };
+export async function inboxUpdate(
+  feeds: Feeds,
+  agents: Agents,
+  query: InboxQuery,
+  known?: string,
+): Promise<InboxUpdate> {
+  const { waiting, tag, value } = await feeds.inbox(query).current();
+  return { waiting, tag, runs: tag === known ? undefined : value, canStart: agents.isEnabled, isPaged: feeds.isPaged };
 }
 
 /** What has happened in a run after the entry `since`. */
@@ -34,12 +43,12 @@ export async function runUpdate(
   feeds: Feeds,
   agents: Agents,
   handle: RunHandle,
-  known: { since: number; tag?: string },
+  known: { since: number; tag?: string; by: Person },
 ): Promise<RunUpdate> {
   const { id } = handle.latest.state;
   const { entries, activity } = await feeds.run(id).current();
   return {
-    waiting: (await feeds.inbox.current()).waiting,
+    waiting: (await feeds.inbox({ by: known.by, limit: FIRST_PAGE, text: '', status: '' }).current()).waiting,
     entries: entries.filter(({ seq }) => seq > known.since),
     tag: activity.tag,
     activity: activity.tag === known.tag ? undefined : activity.value,

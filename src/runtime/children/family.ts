@@ -133,7 +133,10 @@ export class Family<Handle extends FamilyMember> {
   }
 
   private async *stepsUnder(parent: Handle): AsyncGenerator<Step> {
-    const run = await parent.read();
+    const known = await parent.read();
+    if (known.state.childIds.length === 0) return;
+    const run = await parent.readWithFiles();
+    if (parent.storage.isReviewCopy(run.state)) return;
     yield* this.abandonedSteps(parent, run.state);
     const children = currentChildren(run.state);
     if (!children || run.state.status === 'cancelled' || parent.project.hasLostWorktree) return;
@@ -155,7 +158,8 @@ export class Family<Handle extends FamilyMember> {
       if (own) yield* this.stepsUnder(child);
       const isComplete = own?.state.status === 'complete';
       // Worktrees are merged in the children's order, and one that waits for that leaves room for another.
-      if (isComplete && (!hasWorktrees || index === 0) && brokenLocks({ ...own, facts: child.facts(own) }).length === 0)
+      const done = isComplete && (!hasWorktrees || index === 0) ? await child.readWithFiles() : undefined;
+      if (done && brokenLocks({ ...done, facts: child.facts(done) }).length === 0)
         yield { id, work: () => this.inOrder(parent, run, () => finishChild(parent, child)) };
       if (!isComplete || !hasWorktrees) open++;
     }

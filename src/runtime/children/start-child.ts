@@ -32,7 +32,7 @@ export async function startChild(
   { id, name, item, inputs }: PlannedChild,
 ): Promise<void> {
   const run = parent.latest;
-  const { phase = '', tier, base, refactor, allowed } = run.state;
+  const { phase = '', tier, base, refactor, allowed, starter, team, queuedAt } = run.state;
   const workflow = workflowFor(run, name);
   const own = scheduleOf(run).hasWorktrees
     ? await (await import('../files/child-worktree.js')).makeChildWorktree({ run, storage: parent.storage }, id)
@@ -44,6 +44,7 @@ export async function startChild(
     {
       ...{ kind: 'start', run: id, task: item ?? run.state.task, by: { name: run.state.id }, inputs },
       ...{ base, refactor, allowed, worktree, branch, tier: childTier(workflow, tier) },
+      ...{ ...team, starter, queued: queuedAt === undefined ? undefined : true },
       parent: { run: run.state.id, root: run.state.parent?.root ?? run.state.id, phase, name, tree: own?.tree },
     },
     { workflow, state: { ...emptyState(), id } },

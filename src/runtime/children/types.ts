@@ -11,6 +11,7 @@ export interface FamilyMember {
   readonly project: Project;
   readonly latest: Run;
   read(): Promise<Run>;
+  readWithFiles(): Promise<Run>;
   open(): Promise<Run>;
   facts(run: Run): FactLoader;
   commit(command: Command, run: Run): Promise<Result>;

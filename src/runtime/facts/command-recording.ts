@@ -6,7 +6,14 @@ import { tryParseJson } from '../../base/json.js';
 import { mapTexts, maskerFor } from '../../base/text/secrets.js';
 import { withoutStamp } from '../../checkout/artifacts/content.js';
 import type { Project } from '../../checkout/project.js';
-import type { Command, FamilyCommand, RepinCommand, RepositoryCommand, TrackerReport } from '../../engine/commands.js';
+import type {
+  Command,
+  FamilyCommand,
+  RepinCommand,
+  RepositoryCommand,
+  StopReport,
+  TrackerReport,
+} from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import type { CommandResult } from '../../engine/facts.js';
 import { decode, editBytes } from '../../input/encoding.js';
@@ -23,7 +30,10 @@ export interface CommandInputs {
   /** Of its first entry. A command that lost a race leaves a record that matches no entry. */
   seq: number;
   at: string;
-  command: Exclude<Command, TrackerReport | RepositoryCommand | RepinCommand | FamilyCommand>;
+  command: Exclude<
+    Command,
+    TrackerReport | StopReport | { kind: 'queue' } | RepositoryCommand | RepinCommand | FamilyCommand
+  >;
   /** Name of the blob that maps artifact paths to their blobs. */
   artifacts: string;
   results: [name: string, result: CommandResult][];
@@ -53,7 +63,7 @@ const storedBlobs = new WeakMap<RunStorage, Set<string>>();
 
 const isRecorded = (command: Command): command is CommandInputs['command'] =>
   ['complete', 'ask', 'present', 'comment', 'audit'].includes(command.kind) ||
-  ('by' in command && command.kind !== 'repin');
+  ('by' in command && command.kind !== 'repin' && command.kind !== 'queue');
 
 /** Records a command that is about to be appended. Nothing is synced, because a run does not depend on its recording. */
 export async function recordCommand(
@@ -91,7 +101,7 @@ export async function recordCommand(
     tree: snapshot && (await store(`${snapshot.name}.json`, () => snapshot.bytes)),
     hashes: [...facts.hashes],
   };
-  await storage.store.appendLog(storage.id, LOGS.commands, record);
+  await storage.appendLog(LOGS.commands, record);
 }
 
 /** A run's recording. */

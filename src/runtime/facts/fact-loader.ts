@@ -4,7 +4,7 @@ import { sha256 } from '../../base/hash.js';
 import { contentOf } from '../../checkout/artifacts/content.js';
 import { ArtifactReader } from '../../checkout/artifacts/reader.js';
 import type { Run } from '../../engine/commands.js';
-import type { ArtifactLock, Entry, PlannedChild } from '../../engine/entries.js';
+import type { ArtifactLock, Entry, PlannedChild, TeamRules } from '../../engine/entries.js';
 import type {
   ArtifactFacts,
   CommandResult,
@@ -13,6 +13,7 @@ import type {
   FilesToCompare,
   ListItem,
 } from '../../engine/facts.js';
+import { hasName } from '../../engine/rules/approvals.js';
 import { effectiveDecisions, locksOf } from '../../engine/rules/locks.js';
 import type { Decision } from '../../engine/state.js';
 import {
@@ -38,6 +39,8 @@ import { type CommandRunner, runNamed } from './named-commands.js';
 export interface RuntimeDeps {
   clock(): Date;
   reviewers(): string[] | Promise<string[]>;
+  /** What a run pins at its start, and at a repin. */
+  teamRules(): Promise<TeamRules>;
   runCommand?: CommandRunner;
   extensions: Extension[];
   onCommand?(run: string, entries: Entry[]): void;
@@ -147,7 +150,7 @@ export class FactLoader implements Facts {
 
   isReviewer(name: string): boolean {
     const reviewers = cachedFact(this.lists, 'reviewers', this.deps.reviewers);
-    return reviewers.some((reviewer) => reviewer.toLowerCase() === name.normalize('NFC').toLowerCase());
+    return hasName(reviewers, name);
   }
 
   artifacts(names: string[]): ArtifactFacts[] {
@@ -206,8 +209,10 @@ export class FactLoader implements Facts {
   }
 
   gitProblems(): string[] {
-    const git = this.run.state.base === undefined ? undefined : this.files.git;
-    return git ? cachedFact(this.lists, 'git', () => gitProblems(this.run, git)) : [];
+    const { state } = this.run;
+    const git = state.base === undefined ? undefined : this.files.git;
+    const branch = this.storage.isReviewCopy(state) ? undefined : state.branch;
+    return git ? cachedFact(this.lists, 'git', () => gitProblems(this.run, git, branch)) : [];
   }
 
   inPhase(phase: string): Facts {

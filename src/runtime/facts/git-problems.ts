@@ -8,9 +8,9 @@ import { lastWriter } from '../../engine/handlers/transitions.js';
 
 const MARKERS = /^<{7} .*^={7}\r?$.*^>{7} /ms;
 
-/** Each reason why the checkout's files cannot count as the run's work. */
-export async function gitProblems(run: Run, checkout: GitCheckout): Promise<string[]> {
-  const { branch, conflicts } = run.state;
+/** Each reason why the checkout's files cannot count as the run's work. `branch` is the one that must be checked out. */
+export async function gitProblems(run: Run, checkout: GitCheckout, branch: string | undefined): Promise<string[]> {
+  const { conflicts } = run.state;
   const state = whyNotOn(checkout.layout, branch);
   const problems = state ? [state] : [];
   // Until a phase may write, the project's files are no part of the work.

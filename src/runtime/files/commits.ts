@@ -12,6 +12,7 @@ import { whyNotOn } from '../../checkout/git/unfinished.js';
 import type { Project } from '../../checkout/project.js';
 import type { Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
+import { approversOf } from '../../engine/rules/approvals.js';
 import { ATTESTATION, artifactsDirOf, isClutter, lookUp } from '../../workflow/workflow.js';
 import { maskerOf } from '../guard/project-access.js';
 import { requireNoSecrets, secretsSince } from '../guard/publishing.js';
@@ -114,7 +115,7 @@ async function messageFor(
     issue: state.ticket ? `#${state.ticket.number}` : '',
   };
   const approvals = [...state.phases].flatMap(([id, { approval }]) =>
-    approval?.auto === false ? quoted(firstLine(`${approval.by} approved ${id}.`, 200)) : [],
+    approval?.auto === false ? quoted(firstLine(`${approversOf(approval)} approved ${id}.`, 200)) : [],
   );
   const subject = template.replace(/\{(\w+)\}/g, (_, name: string) => lookUp(fields, name) ?? '').trim();
   return [subject || fields.summary, approvals.join('\n')].filter(Boolean).join('\n\n');

@@ -13,8 +13,8 @@ import type { Workflow } from '../../workflow/workflow.js';
 
 type Checkout = { root: string; env: NodeJS.ProcessEnv };
 
-/** Keys of `runthrough.yaml` that choose an agent and its budget. They loosen nothing, so a person may set their own. */
-const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits'];
+/** Keys of `runthrough.yaml` that choose an agent, its budget, a store or who is told. They loosen nothing, so a person may set their own. */
+const PERSONAL_KEYS = ['agent', 'model', 'agent_path', 'roles', 'limits', 'store', 'project', 'notify'];
 
 /** Whether a path is a `.gitignore`, in any folder. */
 export const isGitignore = (path: string): boolean => basename(path) === '.gitignore';

@@ -9,7 +9,7 @@ import { HashedCheckout } from '../../checkout/hashed-checkout.js';
 import type { Checkout, CheckoutSnapshot } from '../../checkout/types.js';
 import { matchesWrites, reservedIn, writableIn } from '../../checkout/write-scope.js';
 import type { Run } from '../../engine/commands.js';
-import type { FileHash } from '../../engine/entries.js';
+import type { Entry, FileHash } from '../../engine/entries.js';
 import type { FilesToCompare } from '../../engine/facts.js';
 import { diffHashes } from '../../engine/rules/locks.js';
 import { amendedBy, coveredBy } from '../../workflow/workflow.js';
@@ -110,4 +110,23 @@ export class ProjectFiles {
     const names = this.run.workflow.phases.flatMap(amendedBy);
     return this.artifacts.under(names).map(({ path, hash }) => ({ path, hash }));
   }
+}
+
+/** The name of every snapshot in some entries. */
+export function snapshotsIn(entries: Entry[]): string[] {
+  return entries.flatMap((entry) => [
+    ...('tree' in entry && entry.tree ? [entry.tree] : []),
+    ...(entry.event === 'run.base_moved' ? Object.values(entry.snapshots) : []),
+    ...('commands' in entry
+      ? Object.values(entry.commands ?? [])
+          .flat()
+          .flatMap(({ tree }) => tree ?? [])
+      : []),
+  ]);
+}
+
+/** The git trees of some snapshots. */
+export async function treesOf(storage: RunStorage, names: string[]): Promise<string[]> {
+  const snapshots = await Promise.all([...new Set(names)].map((name) => storedSnapshot(storage, name)));
+  return [...new Set(snapshots.flatMap((snapshot) => snapshot?.tree ?? []))];
 }

@@ -55,14 +55,16 @@ async function startLocked(storage: RunStorage, start: Start): Promise<Result> {
       git(home, ['worktree', 'add', '--quiet', '-b', branch, top, 'HEAD'], env),
     );
   }
+  let isRefused = false;
   try {
     makeFolder(join(top, inner));
     storage.project = main.inWorktree(worktree);
     const result = await start(worktree);
-    if (result.outcome === 'refused') storage.project = main;
+    // Another machine may have taken the id.
+    isRefused = result.outcome === 'refused';
     return result;
   } finally {
-    if (!(await storage.exists())) {
+    if (isRefused || !(await storage.exists())) {
       storage.project = main;
       await git(home, ['worktree', 'remove', '--force', top], env);
       await git(home, ['branch', '--delete', '--force', branch], env);

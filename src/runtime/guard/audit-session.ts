@@ -129,7 +129,6 @@ export class AuditSession {
   }
 
   private deleteBaseline(): Promise<void> {
-    const { store, id } = this.handle.storage;
-    return store.deleteBlob(id, this.blob);
+    return this.handle.storage.delete(this.blob);
   }
 }

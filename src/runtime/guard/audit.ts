@@ -1,6 +1,6 @@
 import { dirname, join, posix, relative } from 'node:path';
 import { entryAt, listFolder, readIfPresent } from '../../base/fs/files.js';
-import { withSlashes } from '../../base/fs/paths.js';
+import { escapeRegExp, withSlashes } from '../../base/fs/paths.js';
 import { sha256 } from '../../base/hash.js';
 import { git, inRepository } from '../../base/process/git.js';
 import type { ArtifactReader } from '../../checkout/artifacts/reader.js';
@@ -14,6 +14,7 @@ import type { Run } from '../../engine/commands.js';
 import type { Violation } from '../../engine/entries.js';
 import { fitsLock, lockOn } from '../../engine/rules/locks.js';
 import { currentChildren, phaseState } from '../../engine/state.js';
+import { isRunId } from '../../store/run-id.js';
 import { isChildArtifact } from '../../workflow/children.js';
 import { artifactPathOf } from '../../workflow/privacy.js';
 import {
@@ -122,10 +123,6 @@ export async function violationsBetween(
 ): Promise<Violation[]> {
   const { project } = storage;
   const reserved = protectedIn(project, run.workflow);
-  const dirs = project.artifactsDirs();
-  const othersDirs = (await storage.store.list())
-    .flatMap((id) => (id === storage.id ? [] : dirs.map((dir) => `${dir.replaceAll('{run}', id)}/`)))
-    .filter((dir) => dir !== `${artifactsDirOf(run.workflow, storage.id)}/`);
   const isAllowed = (path: string): boolean => {
     const artifact = artifacts.nameAt(path);
     if (artifact !== undefined)
@@ -133,17 +130,23 @@ export async function violationsBetween(
     const file = join(project.root, path);
     const isWritable = matchesWrites(phase, path) || access.isOpened('write', file);
     if (isWritable && !reserved(path) && !path.startsWith('../') && !access.whyUnwritable(file)) return true;
-    // Other runs go on in the same checkout, and their own locks protect their artifacts.
-    return coveredBy(othersDirs, path) || (isClutter(path) && artifacts.dir.startsWith(`${dirname(file)}/`));
+    return isClutter(path) && artifacts.dir.startsWith(`${dirname(file)}/`);
   };
 
   const open = async (): Promise<GitRepository | undefined> => GitRepository.at(project.root, project.env);
   const moved = before.tree && now.tree && before.tree !== now.tree ? await open() : undefined;
   const staged = moved?.inFolder(changedFiles(await diffTrees(moved, before.tree ?? '', now.tree ?? ''))) ?? [];
-  const suspects = [...new Set([...Object.keys(before.files), ...Object.keys(now.files), ...staged])]
+  const changed = [...new Set([...Object.keys(before.files), ...Object.keys(now.files), ...staged])]
     // A file that git has come to ignore is not listed any more, and may still be there.
     .map((path) => ({ path, is: hashIn(now, path) ?? auditHash(project, artifacts, path) }))
     .filter(({ path, is }) => is !== hashIn(before, path) && !isAllowed(path));
+  // Other runs go on in the same checkout, and their own locks protect their artifacts.
+  const othersDirs = await foldersOfOthers(
+    storage,
+    run,
+    changed.map(({ path }) => path),
+  );
+  const suspects = changed.filter(({ path }) => artifacts.nameAt(path) !== undefined || !coveredBy(othersDirs, path));
   const unlisted = suspects.map(({ path }) => path).filter((path) => hashIn(before, path) === undefined);
   const repository = before.tree && unlisted.length > 0 ? await open() : undefined;
   const inTree = repository && (await hashesInTree(repository, before.tree ?? '', unlisted));
@@ -151,6 +154,25 @@ export async function violationsBetween(
     const was = hashIn(before, path) ?? inTree?.get(path) ?? null;
     return is === was ? [] : { path, was, change: was === null ? 'added' : is === null ? 'deleted' : 'changed' };
   });
+}
+
+/** The artifact folders of other runs that hold any of these paths. */
+async function foldersOfOthers(
+  { id, store, project }: RunStorage,
+  { workflow }: Run,
+  paths: string[],
+): Promise<string[]> {
+  const folders: string[] = [];
+  for (const dir of paths.length > 0 ? project.artifactsDirs() : []) {
+    const pattern = new RegExp(`^${dir.split('{run}').map(escapeRegExp).join('([^/]+)')}/`);
+    for (const other of new Set(
+      paths.map((path) => pattern.exec(path)).flatMap((match) => (match ? (match[1] ?? '') : [])),
+    )) {
+      const exists = other === '' || (other !== id && isRunId(other) && (await store.version(other)) !== undefined);
+      if (exists) folders.push(`${dir.replaceAll('{run}', other)}/`);
+    }
+  }
+  return folders.filter((dir) => dir !== `${artifactsDirOf(workflow, id)}/`);
 }
 
 const hashIn = ({ files }: AuditSnapshot, path: string): string | null | undefined => lookUp(files, path);

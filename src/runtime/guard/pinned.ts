@@ -24,3 +24,6 @@ export function readPinned<T>(runDir: string | undefined, name: string): T | und
 export function pin(runDir: string | undefined, name: string, value: unknown): void {
   if (runDir !== undefined) replaceFile(join(runDir, LOCAL_FILES.pinned(name)), JSON.stringify(value));
 }
+
+/** The name of the time at which this clone last made a copy of a shared run's checkout. It stays on this machine. */
+export const COPIED_HERE = 'copied-here';

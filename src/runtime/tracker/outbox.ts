@@ -1,9 +1,14 @@
 import { messageOf } from '../../base/errors.js';
+import { waitForLock } from '../../base/process/lock.js';
 import type { SecretMasker } from '../../base/text/secrets.js';
 import type { Run, TrackerReport } from '../../engine/commands.js';
+import type { Entry } from '../../engine/entries.js';
 import { AGENT_MARKER } from '../../engine/rules/comment-verdict.js';
+import { LEASES } from '../../store/layout.js';
 import { COMPLETE, labelOf, labelsOf } from '../../workflow/workflow.js';
 import type { FactLoader } from '../facts/fact-loader.js';
+import { maskerOf } from '../guard/project-access.js';
+import type { RunStorage } from '../run-storage.js';
 import { bodyOf, relayedBody } from './comment-text.js';
 import { isPermanent, type Tracker } from './types.js';
 
@@ -23,8 +28,43 @@ export function hasPendingEffects(run: Run): boolean {
   return run.state.tracked && (isLabelPending(run) || run.state.posts.size > 0);
 }
 
+/** What the outbox needs of a run's handle. */
+interface OutboxOwner {
+  readonly storage: RunStorage;
+  readonly latest: Run;
+  read(): Promise<Run>;
+  readWithFiles(): Promise<Run>;
+  facts(run: Run): FactLoader;
+  trackerOf(run: Run): Promise<Tracker | undefined>;
+  requireLeases(): Promise<void>;
+}
+
+/** Sends what is pending, and has each result recorded. The lease keeps two processes from posting twice, or out of order. */
+export async function deliverOutbox(
+  handle: OutboxOwner,
+  run: Run,
+  record: (report: TrackerReport) => Promise<Entry[]>,
+): Promise<Entry[]> {
+  const { storage } = handle;
+  const tracker = hasPendingEffects(run) ? await handle.trackerOf(run) : undefined;
+  const notify = run.state.notification && (await (await import('./notifier.js')).notifierOf(storage));
+  if (!tracker && !notify) return [];
+  const { store, id } = storage;
+  return storage.holding(await waitForLock(`the outbox of ${id}`, () => store.acquire(id, LEASES.outbox)), async () => {
+    const entries: Entry[] = [];
+    const facts = handle.facts(await (tracker ? handle.readWithFiles() : handle.read()));
+    for await (const report of tracker ? deliverEffects(tracker, facts, () => maskerOf(storage.project)) : [])
+      entries.push(...(await record(report)));
+    if (notify && handle.latest.state.notification) {
+      await handle.requireLeases();
+      entries.push(...(await record(await notify(handle.latest))));
+    }
+    return entries;
+  });
+}
+
 /** Sends the tracker the pending label and comments, and yields the result of each attempt. */
-export async function* deliverEffects(
+async function* deliverEffects(
   tracker: Tracker,
   facts: FactLoader,
   findSecrets: () => Promise<SecretMasker>,

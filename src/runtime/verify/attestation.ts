@@ -82,6 +82,7 @@ export async function attest(
       path.startsWith(`${artifactsDirOf(workflow, id)}/`) || isWritable(path);
     await commitWorktree(project, run, { trailer: `Runthrough-Attestation: ${id} ${state.seq}`, only: isVerified });
   }
+  await handle.saveFiles();
   return { file, branch: state.worktree?.branch };
 }
 

@@ -1,4 +1,5 @@
 import type { CommandChannel, Entry } from '../../engine/entries.js';
+import { approversOf } from '../../engine/rules/approvals.js';
 import { describeAccess } from '../../workflow/sandbox.js';
 
 /** An entry as text: one sentence, and any text that came with it. */
@@ -10,6 +11,7 @@ export interface EntryText {
 const IGNORED = {
   agent_authored: 'an agent wrote it',
   unauthorized: 'its author is not a reviewer',
+  not_approver: 'the review rules do not let its author approve',
   no_verdict: 'it gives no verdict on anything that is open',
 };
 
@@ -50,6 +52,12 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
     }
     case 'run.rechecked':
       return ['Checked the approvals against the merged files'];
+    case 'run.queued':
+      return [`${actor} put the run in the queue`];
+    case 'run.stopped':
+      return ['The worker stopped, and the run waits for a person', entry.message];
+    case 'review.approved':
+      return [`${actor} approved ${phase}, which needs another approval`, entry.note];
     case 'run.repinned':
       return [`${actor} moved the run to the present workflow and settings`, entry.note];
     case 'run.conflicted':
@@ -102,7 +110,9 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
       ];
     }
     case 'phase.approved': {
-      const line = entry.auto ? `${phase} passed its gate, and needs no review` : `${actor} approved ${phase}`;
+      const line = entry.auto
+        ? `${phase} passed its gate, and needs no review`
+        : `${approversOf({ by: actor, alsoBy: entry.also_by })} approved ${phase}`;
       return [
         line,
         entry.note,
@@ -149,12 +159,15 @@ function linesOf(entry: Entry): [string, ...(string | undefined)[]] {
       return [`A comment by ${actor} was ignored: ${IGNORED[entry.reason]}`];
     case 'hook.degraded':
       return [
-        `The tracker did not take a ${entry.hook}${entry.permanent ? '' : '; it will be tried again'}`,
+        `${entry.hook === 'notification' ? 'A notification was not sent' : `The tracker did not take a ${entry.hook}`}${entry.permanent ? '' : '; it will be tried again'}`,
         entry.error,
       ];
     case 'hook.recovered':
-      return [`The tracker takes ${entry.hook}s again`];
+      return [
+        entry.hook === 'notification' ? 'Notifications are sent again' : `The tracker takes ${entry.hook}s again`,
+      ];
     case 'hook.delivered':
+      if (entry.hook === 'notification') return ['Sent a notification'];
       return [entry.label === undefined ? 'Posted a comment on the tracker' : `The label is now ${entry.label}`];
     case 'guard.violated':
       return [`A file was ${entry.change} outside what the agent may write`, entry.path];

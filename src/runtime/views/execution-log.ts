@@ -25,7 +25,8 @@ export function logRows(workflow: Workflow, entries: Entry[], mask: SecretMasker
 }
 
 function forEveryRole(workflow: Workflow, entry: Entry): Entry {
-  if (entry.event !== 'phase.approved' && entry.event !== 'phase.skipped') return withoutPrivate(entry);
+  if (entry.event !== 'phase.approved' && entry.event !== 'phase.skipped' && entry.event !== 'review.approved')
+    return withoutPrivate(entry);
   return isPrivatePhase(phaseOf(workflow, entry.phase)) ? { ...entry, note: undefined } : entry;
 }
 

@@ -4,7 +4,6 @@ import { field, numberAt } from '../../base/json.js';
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
 import type { RunState } from '../../engine/state.js';
 import { BLOBS } from '../../store/layout.js';
-import { isUnder } from '../../store/run-id.js';
 import type { RunHandle } from '../run-handle.js';
 import { RunStorage } from '../run-storage.js';
 import { readTranscripts } from '../transcripts.js';
@@ -14,7 +13,7 @@ type OfRun = Pick<RunHandle, 'storage'>;
 /** The total of a run and its descendants. Undefined if no agent has reported any. */
 export async function usageOf({ storage: own }: OfRun, { childIds }: RunState): Promise<Usage | undefined> {
   const { id, store, project } = own;
-  const below = childIds.length > 0 ? (await store.list()).filter((other) => isUnder(id, other)) : [];
+  const below = childIds.length > 0 ? await store.list(`${id}.`) : [];
   let usage = NO_USAGE;
   for (const storage of [own, ...below.map((other) => new RunStorage(other, store, project))])
     usage = addUsage(usage, (await storage.getJson<Usage>(BLOBS.usage)) ?? (await usageInTranscripts({ storage })));

@@ -3,6 +3,7 @@ import type { Run } from '../../engine/commands.js';
 import type { CommandExit, PullRequest, TrackerHook, Violation, Worktree } from '../../engine/entries.js';
 import { backTarget, describeChangedFile, replacedBy } from '../../engine/handlers/answers.js';
 import { reopenTarget } from '../../engine/handlers/transitions.js';
+import { type Approvals, approvalsOf, approversOf } from '../../engine/rules/approvals.js';
 import { hasAgent } from '../../engine/rules/children.js';
 import { declaredSkip } from '../../engine/rules/invariants.js';
 import { type BrokenLock, brokenLocks, commandEvidence, hasLapsed } from '../../engine/rules/locks.js';
@@ -34,7 +35,7 @@ export interface PhaseSummary {
   children?: 'parallel' | 'for_each';
   /** The earlier phases that a request for changes or a blocked claim goes back to. */
   ways_back: string[];
-  /** The person who approved it. */
+  /** Who approved it. */
   by?: string;
 }
 
@@ -48,6 +49,8 @@ export interface AnswerEffect {
 export interface ReviewSummary {
   id: number;
   artifacts: string[];
+  /** Present if the project's rules ask for more than one approval by any reviewer. */
+  approvals?: Approvals;
   /** If the review also covers project files: the run's base commit. */
   base?: string;
   commands: (Omit<CommandExit, 'tree'> & { phase: string; stale: boolean })[];
@@ -72,6 +75,8 @@ export interface RunSummary {
   /** Artifacts that a way back has kept, and that have yet to be approved again. */
   drafts?: string[];
   seq: number;
+  /** Set once it has been given to the workers. */
+  queued?: true;
   /** From the project root, which is the worktree's if the run has one. */
   artifacts_dir: string;
   /** The absolute path of the folder with the run's ledger, private artifacts and transcripts. */
@@ -138,9 +143,10 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     children: await childSummaries(run, facts.relatives),
     drafts: state.drafts.length > 0 ? state.drafts.map(({ path }) => path) : undefined,
     seq: state.seq,
+    queued: state.queuedAt === undefined ? undefined : true,
     artifacts_dir: artifactsDirOf(workflow, state.id),
     state_dir: storage.dir,
-    worktree: state.worktree && root !== home ? { ...state.worktree, path: root } : undefined,
+    worktree: root === home ? undefined : { path: root, branch: state.worktree?.branch ?? '' },
     pull_request: state.pullRequest,
     phases: workflow.phases.map((phase) => phaseSummary(run, phase)),
     has_agent: state.phase !== undefined && hasAgent(run),
@@ -151,6 +157,7 @@ export async function summarize(facts: FactLoader): Promise<RunSummary> {
     back_to: state.widget && backTarget(run)?.id,
     review: state.review && {
       id: state.review.id,
+      approvals: approvalsOf(state),
       artifacts: state.review.artifacts.map(({ path }) => path),
       base: state.review.tree === undefined ? undefined : state.base,
       commands: (await facts.ask(() => commandEvidence(context))).map(({ tree: _, ...command }) => command),
@@ -202,7 +209,7 @@ function phaseSummary(run: Run, phase: Phase): PhaseSummary {
     skippable: phase.skippable,
     children: hasChildren(phase) ? (phase.parallel ? 'parallel' : 'for_each') : undefined,
     ways_back,
-    by: approval?.by,
+    by: approval?.by && approversOf(approval),
   };
 }
 

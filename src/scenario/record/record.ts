@@ -21,7 +21,7 @@ import { fileForStored } from '../load/sequential-delivery.js';
 import { playScenario, type ScenarioResult } from '../play/play-scenario.js';
 import type { StepExpectation } from '../scenario.js';
 import { isRunEvent, matcherOf, walkOf } from '../trace.js';
-import { isAutomatic, recordedCommandsOf } from './recorded-commands.js';
+import { isAutomatic, isForTeam, recordedCommandsOf } from './recorded-commands.js';
 import { FilePlaceholders, writeFixtures, writeSettings } from './recorded-project.js';
 import { replayCommand, reviewersOf } from './replay-command.js';
 import { saveScenario } from './save.js';
@@ -97,7 +97,11 @@ export async function recordRun(runtime: Runtime, id: string, options: RecordOpt
         .filter((entry) => isRunEvent(entry) || entry.seq > (history[1]?.entries[0]?.seq ?? state.seq))
         // Children that worked at the same time may finish in another order.
         .filter(
-          (entry) => entry.event !== 'hook.delivered' && entry.event !== 'pull_request.updated' && !isAutomatic(entry),
+          (entry) =>
+            entry.event !== 'hook.delivered' &&
+            entry.event !== 'pull_request.updated' &&
+            !isAutomatic(entry) &&
+            !isForTeam(entry),
         )
         .map(matcherOf),
     };

@@ -33,6 +33,16 @@ export function isAutomatic(entry: Entry): boolean {
   );
 }
 
+/** Whether an entry is about a team's queue, notifications or review rules. A scenario has none of those, and one approval is enough there. */
+export function isForTeam(entry: Entry): boolean {
+  const isBarred = entry.event === 'comment.ignored' && entry.reason === 'not_approver';
+  return (
+    isBarred ||
+    ['run.queued', 'run.stopped', 'review.approved'].includes(entry.event) ||
+    ('hook' in entry && entry.hook === 'notification')
+  );
+}
+
 /** The commands of a run and its descendants, in an order in which a scenario can give them. Throws if one was not recorded. */
 export async function recordedCommandsOf(
   handle: RunHandle,
@@ -94,7 +104,7 @@ async function ownCommandsOf(
   const history: RecordedCommand[] = [];
   let isFirst = true;
   let before = new Map<string, string>();
-  for (const entry of entries) {
+  for (const entry of entries.filter((one) => !isForTeam(one))) {
     const lost = (): never => {
       const remedy = 'Only a run with a complete "tape" folder can be recorded. For a scenario, use --keep.';
       throw new RunthroughError('usage', `The inputs of entry ${entry.seq} of this run were not saved. ${remedy}`);

@@ -36,6 +36,8 @@ export function stepFromCommand(command: AgentCommand | ReviewerCommand): Scenar
       const { kind, by: _, ...value } = command;
       return { kind, value: { ...value, author } };
     }
+    case 'queue':
+      throw new Error('A scenario has no queue.');
     case 'restore':
       return { kind: command.kind, value: { author } };
     case 'request_changes':

@@ -1,11 +1,15 @@
 import { tryParseJson } from '../../base/json.js';
 import {
+  type Fenced,
   type Lease,
   type LedgerAppend,
   type LedgerHead,
   leaseLost,
+  NO_SPEND,
   type RawLedger,
   type RunStore,
+  type Spend,
+  sumOfSpend,
 } from '../run-store.js';
 
 interface MemoryRun {
@@ -16,10 +20,16 @@ interface MemoryRun {
   leases: Map<string, { fence: number; isHeld: boolean }>;
 }
 
+const namesIn = (stored: Map<string, unknown>, folder: string): string[] =>
+  [...stored.keys()].filter((name) => name.startsWith(`${folder}/`)).sort();
+
 /** Keeps runs in this process, for scenarios and for checking an attestation. */
 export class MemoryRunStore implements RunStore {
   private readonly runs = new Map<string, MemoryRun>();
   private readonly listeners = new Map<() => void, string | undefined>();
+
+  private due: { run: string; at: number }[] = [];
+  private readonly totals = new Map<string, Spend>();
 
   /** `location` is what an error calls a ledger's place. */
   constructor(private readonly location = 'in memory') {}
@@ -29,8 +39,8 @@ export class MemoryRunStore implements RunStore {
     this.runs.set(run, { text, head, blobs: new Map(), logs: new Map(), leases: new Map() });
   }
 
-  async list(): Promise<string[]> {
-    return [...this.runs.keys()].sort();
+  async list(prefix = ''): Promise<string[]> {
+    return [...this.runs.keys()].filter((id) => id.startsWith(prefix)).sort();
   }
 
   async version(run: string): Promise<string | undefined> {
@@ -43,12 +53,13 @@ export class MemoryRunStore implements RunStore {
     return { location: this.location, head, lines: lines.map((line) => Buffer.from(line)) };
   }
 
-  async append(run: string, { expectedVersion, text, head, lease }: LedgerAppend): Promise<string | undefined> {
+  async append(run: string, { expectedVersion, text, head, leases, isDue }: LedgerAppend): Promise<string | undefined> {
     const stored = this.runs.get(run);
-    if (lease && stored?.leases.get(lease.name)?.fence !== lease.fence) throw leaseLost(run);
+    this.require({ leases });
     if (stored?.text.length.toString() !== expectedVersion) return undefined;
     if (stored) Object.assign(stored, { text: stored.text + text, head });
     else this.import(run, text, head);
+    if (isDue) this.due.push({ run, at: 0 });
     for (const [listener, wanted] of this.listeners) if ((wanted ?? run) === run) listener();
     return this.version(run);
   }
@@ -62,15 +73,22 @@ export class MemoryRunStore implements RunStore {
     return this.runs.get(run)?.blobs.get(name);
   }
 
-  async putBlob(run: string, name: string, data: string | Buffer): Promise<void> {
+  async putBlob(run: string, name: string, data: string | Buffer, options?: Fenced): Promise<void> {
+    this.require(options);
     this.get(run).blobs.set(name, Buffer.from(data));
   }
 
-  async deleteBlob(run: string, name: string): Promise<void> {
+  async deleteBlob(run: string, name: string, options?: Fenced): Promise<void> {
+    this.require(options);
     this.get(run).blobs.delete(name);
   }
 
-  async appendLog(run: string, name: string, record: object): Promise<void> {
+  async listBlobs(run: string, folder: string): Promise<string[]> {
+    return namesIn(this.get(run).blobs, folder);
+  }
+
+  async appendLog(run: string, name: string, record: object, options?: Fenced): Promise<void> {
+    this.require(options);
     const { logs } = this.get(run);
     const lines = logs.get(name) ?? [];
     logs.set(name, lines);
@@ -83,7 +101,7 @@ export class MemoryRunStore implements RunStore {
   }
 
   async listLogs(run: string, folder: string): Promise<string[]> {
-    return [...this.get(run).logs.keys()].filter((name) => name.startsWith(`${folder}/`)).sort();
+    return namesIn(this.get(run).logs, folder);
   }
 
   async acquire(run: string, name: string): Promise<Lease | { holder: string }> {
@@ -95,11 +113,32 @@ export class MemoryRunStore implements RunStore {
     const release = async (): Promise<void> => {
       own.isHeld = false;
     };
-    return { name, fence: own.fence, release };
+    return { run, name, fence: own.fence, release };
   }
 
   async holder(run: string, name: string): Promise<string | undefined> {
     return this.get(run).leases.get(name)?.isHeld ? String(process.pid) : undefined;
+  }
+
+  async markDue(run: string, afterMs = 0): Promise<void> {
+    this.due.push({ run, at: Date.now() + afterMs });
+  }
+
+  async takeDue(take: (runs: string[]) => Promise<void>): Promise<void> {
+    const marks = this.due.filter(({ at }) => at <= Date.now());
+    if (marks.length > 0) await take([...new Set(marks.map(({ run }) => run))]);
+    this.due = this.due.filter((mark) => !marks.includes(mark));
+  }
+
+  async addSpend(name: string, spend: Spend): Promise<Spend> {
+    const total = sumOfSpend(this.totals.get(name) ?? NO_SPEND, spend);
+    this.totals.set(name, total);
+    return total;
+  }
+
+  private require({ leases = [] }: Fenced = {}): void {
+    for (const { run, name, fence } of leases)
+      if (this.get(run).leases.get(name)?.fence !== fence) throw leaseLost(run);
   }
 
   private get(run: string): MemoryRun {

@@ -59,6 +59,8 @@ export const AGENT_SETTINGS = {
       seconds: amount.describe("Of the agents' work. Default 14400."),
       tokens: amount.describe('In and out, cached ones included.'),
       cost: amount.describe('In US dollars, as the program reckons it.'),
+      daily_tokens: amount.describe('What all workers together may use in one day, from midnight UTC.'),
+      daily_cost: amount.describe('The same in US dollars.'),
       children: numeric(z.int('Give a whole number, 1 or more.').min(1, 'Give a whole number, 1 or more.'))
         .optional()
         .describe('How many children of one phase get an agent at the same time. Default 8.'),
@@ -67,7 +69,7 @@ export const AGENT_SETTINGS = {
         .describe('For an agent that stops without a claim. Default 2.'),
     }),
     {},
-  ).describe('Where one "runthrough run" stops.'),
+  ).describe('Where one "runthrough run" stops, and where workers stop with a queued run.'),
   agent_env: list(filledText).describe('Variables that look secret, and that the agent and its commands keep.'),
 };
 

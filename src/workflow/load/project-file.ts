@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { listFolder } from '../../base/fs/files.js';
 import { MISNAMED_PROJECT_FILES, PROJECT_FILE } from '../../base/fs/paths.js';
 import { nearest } from '../../base/text/suggest.js';
-import { filledText, list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
+import { list, mapping, name, named, numeric, orEmpty, text } from '../../input/fields.js';
 import { InvalidInput, type Problem } from '../../input/problems.js';
 import { YamlFile } from '../../input/yaml/file.js';
 import { isMapping, type ValuePath } from '../../input/zod-issues.js';
@@ -21,13 +21,14 @@ import { readGlobs } from './read-paths.js';
 import { REPOSITORY_SETTINGS, type RepositorySettings } from './repository-settings.js';
 import { sandboxSchema } from './sandbox-schema.js';
 import { PERMISSION_KEYS } from './schema.js';
+import { type NotifySettings, type ReviewerSettings, TEAM_SETTINGS } from './team-settings.js';
 
 type WrittenProject = z.output<ReturnType<typeof projectSchema>>;
 type Permissions = Pick<Phase, 'writes' | 'shell' | 'reads' | 'mcp' | 'web'>;
 
 const shape = {
   schema_version: numeric(z.literal(1)).optional().describe('The version of this format.'),
-  reviewers: list(filledText).describe('Those whose comments on the tracker count. An empty list admits nobody.'),
+  ...TEAM_SETTINGS,
   ...AGENT_SETTINGS,
   commands: commandsSchema.describe("Commands that replace the workflow's of the same name."),
   inputs: named(text).describe("Values that replace the defaults of the workflow's inputs."),
@@ -65,10 +66,32 @@ export function projectSandbox(root: string): NonNullable<Workflow['sandbox']> {
   return yaml?.finish(yaml.read(shape.sandbox, ['sandbox'])) ?? DEFAULT_SANDBOX;
 }
 
-/** Reads only the `reviewers` key of `runthrough.yaml`, as it is now. Throws InvalidInput. */
-export function projectReviewers(root: string): string[] {
+function reviewerSettings(root: string): ReviewerSettings {
   const yaml = open(root);
   return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
+}
+
+/** Reads only the names under `reviewers` in `runthrough.yaml`, as it is now. Throws InvalidInput. */
+export function projectReviewers(root: string): string[] {
+  const reviewers = reviewerSettings(root);
+  return Array.isArray(reviewers) ? reviewers : reviewers.people;
+}
+
+/** Reads only the `notify` key, as it is now. Throws InvalidInput. */
+export function projectNotifySettings(root: string): NotifySettings | undefined {
+  const yaml = open(root);
+  return yaml?.raw(['notify']) ? (yaml.finish(yaml.read(shape.notify, ['notify'])) ?? undefined) : undefined;
+}
+
+/** Reads the review rules and the kinds of notification, which a run pins. Throws InvalidInput. */
+export function projectTeamRules(root: string): {
+  review_rules?: Omit<Exclude<ReviewerSettings, string[]>, 'people'>;
+  notify?: NotifySettings['on'];
+} {
+  const reviewers = reviewerSettings(root);
+  const rules = Array.isArray(reviewers) ? undefined : reviewers;
+  const review_rules = rules && { approvals: rules.approvals, not_starter: rules.not_starter, phases: rules.phases };
+  return { review_rules, notify: projectNotifySettings(root)?.on };
 }
 
 /** Reads the keys for worktrees, commits and pull requests, as they are now. Throws InvalidInput. */
@@ -159,6 +182,8 @@ export async function adaptToProject(
   const ids = [...new Set(phases.map(({ id }) => id))];
   const roles = [...new Set(phases.map(({ role }) => role))];
   for (const role of Object.keys(written?.roles ?? {})) checkOrWarn(['roles', role], 'role', role, roles);
+  for (const id of Object.keys(Object(yaml.raw(['reviewers', 'phases']))))
+    checkOrWarn(['reviewers', 'phases', id], 'phase', id, ids);
   const files = projectFiles(root);
   const checkCommand = (at: ValuePath, name: string): void => checkOrWarn(at, 'command', name, declared);
   const added = new Map<string, Permissions>();

@@ -5,12 +5,17 @@ import { FileRunStore } from '../../../src/store/file/file-store.ts';
 import { LOGS } from '../../../src/store/layout.ts';
 import { Ledger } from '../../../src/store/ledger.ts';
 import { MemoryRunStore } from '../../../src/store/memory/memory-store.ts';
+import { PostgresRunStore } from '../../../src/store/postgres/postgres-store.ts';
 import { changesOf } from '../../../src/store/run-store.ts';
 import { project } from '../../support/project.js';
+import { newStore, POSTGRES_URL } from '../../support/team.js';
 
 const STORES = {
   file: () => new FileRunStore(project().path('runs'), DURABLE),
   memory: () => new MemoryRunStore(),
+  ...(POSTGRES_URL && {
+    postgres: async () => new PostgresRunStore((await newStore()).database, async () => 'project'),
+  }),
 };
 
 const entries = (...seqs) => seqs.map((seq) => ({ seq, at: 'now', event: 'phase.entered', phase: 'größe\u2028' }));
@@ -24,18 +29,20 @@ async function commandsIn(ledger, since = 0) {
 describe.each(Object.keys(STORES))('the %s store', (kind) => {
   /** A store with the run `r`, whose ledger has one command of two entries. */
   async function withRun() {
-    const store = STORES[kind]();
+    const store = await STORES[kind]();
     const ledger = new Ledger(store, 'r');
     expect(await ledger.append(entries(1, 2))).toBe(true);
     return { store, ledger, other: new Ledger(store, 'r') };
   }
 
   test('has no run until a first append, and lists runs in order', async () => {
-    const store = STORES[kind]();
+    const store = await STORES[kind]();
     expect([await store.list(), await store.version('b')]).toEqual([[], undefined]);
     expect(await new Ledger(store, 'b').read(0, () => {})).toBe(false);
     for (const id of ['b', 'a']) await new Ledger(store, id).append(entries(1));
     expect(await store.list()).toEqual(['a', 'b']);
+    for (const id of ['a.1', 'a_', 'B']) await new Ledger(store, id).append(entries(1));
+    expect([await store.list(), await store.list('a.')]).toEqual([['B', 'a', 'a.1', 'a_', 'b'], ['a.1']]);
   });
 
   test("gives back each command's entries as they were appended", async () => {
@@ -91,6 +98,7 @@ describe.each(Object.keys(STORES))('the %s store', (kind) => {
       undefined,
       undefined,
     ]);
+    expect([await store.listBlobs('r', 'copies'), await store.listBlobs('r', 'cop')]).toEqual([['copies/a'], []]);
     for (const _ of [1, 2]) await store.deleteBlob('r', 'copies/a');
     expect(await store.getBlob('r', 'copies/a')).toBeUndefined();
   });
@@ -109,15 +117,61 @@ describe.each(Object.keys(STORES))('the %s store', (kind) => {
     const first = await store.acquire('r', 'work');
     expect(await store.acquire('r', 'work')).toEqual({ holder: String(process.pid) });
     await (await store.acquire('r', 'other')).release();
-    expect(await ledger.append(entries(3), first)).toBe(true);
+    expect(await ledger.append(entries(3), { leases: [first] })).toBe(true);
     expect(await store.holder('r', 'work')).toBe(String(process.pid));
     await first.release();
     expect(await store.holder('r', 'work')).toBeUndefined();
     const second = await store.acquire('r', 'work');
     onTestFinished(second.release);
     expect(second.fence).toBeGreaterThan(first.fence);
-    await expect(ledger.append(entries(4), first)).rejects.toMatchObject({ code: 'busy' });
-    expect(await ledger.append(entries(4), second)).toBe(true);
+    await expect(ledger.append(entries(4), { leases: [first] })).rejects.toMatchObject({ code: 'busy' });
+    expect(await ledger.append(entries(4), { leases: [second] })).toBe(true);
+  });
+
+  test('refuses every other write under an earlier lease, also one on another run', async () => {
+    const { store } = await withRun();
+    await new Ledger(store, 'other').append(entries(1));
+    const leases = [await store.acquire('other', 'work')];
+    await store.putBlob('r', 'a', 'kept', { leases });
+    await leases[0].release();
+    onTestFinished((await store.acquire('other', 'work')).release);
+    for (const write of [
+      () => store.putBlob('r', 'a', 'late', { leases }),
+      () => store.deleteBlob('r', 'a', { leases }),
+      () => store.appendLog('r', 'logs/a', {}, { leases }),
+    ])
+      await expect(write()).rejects.toMatchObject({ code: 'busy' });
+    expect([String(await store.getBlob('r', 'a')), await store.readLog('r', 'logs/a')]).toEqual(['kept', []]);
+  });
+
+  test('keeps a run due until it has been handed on, and not before its time', async () => {
+    const { store, ledger } = await withRun();
+    const taken = async () => {
+      const all = [];
+      await store.takeDue(async (runs) => void all.push(...runs));
+      return all;
+    };
+    await store.markDue('r', 3_600_000);
+    await ledger.append(entries(3));
+    expect(await taken()).toEqual([]);
+    for (const seq of [4, 5]) await ledger.append(entries(seq), { isDue: true });
+    await expect(store.takeDue(() => Promise.reject(new Error('crash')))).rejects.toThrow('crash');
+    await store.takeDue(async (runs) => {
+      expect(runs).toEqual(['r']);
+      await store.markDue('r');
+    });
+    expect([await taken(), await taken()]).toEqual([['r'], []]);
+  });
+
+  test('adds up spend from several callers', async () => {
+    const { store } = await withRun();
+    await Promise.all([1, 2, 3].map((turns) => store.addSpend('a day', { turns, tokens: 10, cost: 0.25 })));
+    await store.addSpend('another', { turns: 1, tokens: 1, cost: 1 });
+    expect(await store.addSpend('a day', { turns: 0, tokens: 0, cost: 0 })).toEqual({
+      turns: 6,
+      tokens: 30,
+      cost: 0.75,
+    });
   });
 
   test('tells subscribers of their run, or of any, until they unsubscribe', async () => {

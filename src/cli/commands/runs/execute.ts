@@ -1,4 +1,3 @@
-import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import type { AgentCommand, Person, ReviewerCommand } from '../../../engine/commands.js';
 import type { Chooser } from '../../../runtime/choose-run.js';
 import type { reviewerCommands } from '../../declare/runs.js';
@@ -6,7 +5,7 @@ import type { Invocation } from '../../invocation.js';
 import { openRun } from '../../shared/open-run.js';
 import { reportResult } from '../../shared/report-result.js';
 
-type ReviewerInvocation = Invocation<Exclude<keyof ReturnType<typeof reviewerCommands>, 'review' | 'repin'>>;
+type ReviewerInvocation = Invocation<Exclude<keyof ReturnType<typeof reviewerCommands>, 'review' | 'repin'> | 'queue'>;
 
 /** With no run named, these commands are for the child that works or waits. */
 const CHOOSERS: Record<string, Chooser> = {
@@ -24,9 +23,7 @@ export function execute(invocation: Invocation<'advance' | 'complete'> | Reviewe
     const { runtime, id } = await openRun(args[0], { onProgress, chooser: CHOOSERS[invocation.name] });
     if (invocation.name === 'advance') return reportResult(out, runtime, id, await runtime.advance(id));
     const command: AgentCommand | ReviewerCommand =
-      invocation.name === 'complete'
-        ? { kind: 'complete' }
-        : toCommand(invocation, await personAtTerminal(runtime.root));
+      invocation.name === 'complete' ? { kind: 'complete' } : toCommand(invocation, await runtime.personAtTerminal());
     return reportResult(out, runtime, id, await runtime.execute(id, command));
   });
 }
@@ -53,6 +50,7 @@ function toCommand({ name: kind, options }: ReviewerInvocation, by: Person): Rev
       return { kind, by, host, port, read, write, command, note };
     }
     case 'restore':
+    case 'queue':
       return { kind, by };
     default:
       return { kind, by, note: options.note };

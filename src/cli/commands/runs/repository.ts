@@ -1,6 +1,5 @@
 // The commands that keep a run in step with its repository.
 import { plural } from '../../../base/text/plural.js';
-import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import type { Cleaned } from '../../../runtime/clean.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { failure, type OutputLine, success, warning } from '../../output.js';
@@ -27,7 +26,7 @@ export function sync({ args, out }: Invocation<'sync'>): Promise<number> {
 /** Moves a run to the present workflow and settings. */
 export async function repin({ args, options, out }: Invocation<'repin'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
-  const result = await runtime.repin(id, await personAtTerminal(runtime.root), options.note);
+  const result = await runtime.repin(id, await runtime.personAtTerminal(), options.note);
   const remedy = 'commit it on the default branch, sync, and repin again';
   if (result.outcome === 'accepted') out.warn(uncommittedSettings(runtime.handle(id).latest, remedy).map(warning));
   return reportResult(out, runtime, id, result);

@@ -2,7 +2,6 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type StopReason, Supervisor } from '../../../agents/supervisor/supervisor.js';
 import { RunthroughError } from '../../../base/errors.js';
 import { formatUsage } from '../../../base/usage.js';
-import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { NEEDS_WSL } from '../../../sandbox/bubblewrap/availability.js';
 import { workflowTree } from '../../../workflow/children.js';
 import { EXIT, type Invocation } from '../../invocation.js';
@@ -27,8 +26,11 @@ export async function run({ args, options, out }: Invocation<'run'>): Promise<nu
   const signal = abortOnSignal();
   const page = options.page ? await openPage(runtime, options, out, id) : undefined;
   const reviewer =
-    hasTerminal(out) && !page ? terminalReviewer(runtime, await personAtTerminal(runtime.root), out) : undefined;
-  const ticket = new TicketFollower(runtime, id, options.poll ?? 15, signal, out);
+    hasTerminal(out) && !page ? terminalReviewer(runtime, await runtime.personAtTerminal(), out) : undefined;
+  const ticket = new TicketFollower(runtime, id, options.poll ?? 15, signal, {
+    print: (lines) => out.print(lines),
+    warn: (text) => out.warn([[styled('yellow', 'GitHub: '), text]]),
+  });
   const activity = new ActivityPrinter(out, id);
   const supervisor = new Supervisor(runtime, id, {
     ...supervisorOptions(runtime.root, options, roles),

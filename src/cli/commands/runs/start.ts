@@ -1,6 +1,5 @@
 import { RunthroughError } from '../../../base/errors.js';
 import { displayPath } from '../../../base/fs/paths.js';
-import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { readIssue } from '../../../github/issue.js';
 import { checkAccess } from '../../../github/permissions.js';
 import type { Runtime } from '../../../runtime/runtime.js';
@@ -30,8 +29,8 @@ async function startRun(
   if (description === undefined && options.issue === undefined)
     throw new RunthroughError('usage', 'TASK is missing. Give it after the workflow, or name an issue with --issue.');
   const { workflow, file } = await loadWorkflowArgument(name, out);
-  const by = await personAtTerminal(runtime.root);
-  const { id, tier, skip, worktree, refactor, input: inputs } = options;
+  const by = await runtime.personAtTerminal();
+  const { id, tier, skip, refactor, queue, input: inputs } = options;
   const issue = options.issue === undefined ? undefined : await readIssue(options.issue, process.env);
   if (issue && projectReviewers(runtime.root).length === 0)
     out.warn([
@@ -39,7 +38,9 @@ async function startRun(
     ]);
   if (issue)
     out.warn(
-      (await checkAccess(issue.ticket, workflow, { env: process.env, hasPullRequest: !!worktree })).map(warning),
+      (
+        await checkAccess(issue.ticket, workflow, { env: process.env, hasPullRequest: !!(options.worktree || queue) })
+      ).map(warning),
     );
   const copy = shippedNameOf(file) && projectWorkflowNamed(runtime.root, workflow.name);
   if (copy)
@@ -52,10 +53,12 @@ async function startRun(
     tier,
     skip,
     inputs,
-    worktree,
+    worktree: options.worktree,
+    queue,
     refactor,
     ticket: issue?.ticket,
   });
+  const worktree = result.outcome === 'accepted' && runtime.handle(result.id).latest.state.worktree;
   const commands = Object.entries(workflow.commands).map(([key, command]) => `${key} is "${describeCommand(command)}"`);
   if (result.outcome === 'accepted' && commands.length > 0) {
     const note = `For all of this run, ${commands.join(', ')}. To use another, set it in runthrough.yaml and repin.`;

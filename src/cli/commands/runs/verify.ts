@@ -11,7 +11,8 @@ import { openRun, projectRuntime } from '../../shared/open-run.js';
 export async function verify({ args: [given], options: { complete }, out }: Invocation<'verify'>): Promise<number> {
   const runtime = projectRuntime();
   const checkout = { root: runtime.root, env: process.env };
-  const isAbsent = given === undefined ? (await runtime.list()).length === 0 : !(await runtime.has(given));
+  const isAbsent =
+    given === undefined ? (await runtime.listLatest({ limit: 1 })).length === 0 : !(await runtime.has(given));
   const attested = isAbsent ? await attestationsIn(checkout) : new Map<string, string>();
   const isAttested = given === undefined ? attested.size > 0 : attested.has(given);
   if (!isAbsent || !(complete || isAttested)) {

@@ -1,4 +1,3 @@
-import { personAtTerminal } from '../../../checkout/git/git-user.js';
 import { Runtime } from '../../../runtime/runtime.js';
 import type { Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
@@ -17,7 +16,7 @@ export async function ask({ args: [task], options, out }: Invocation<'sql ask'>)
 
   const result = await runtime.start(workflow, {
     task,
-    by: await personAtTerminal(root),
+    by: await runtime.personAtTerminal(),
     id: options.id,
     tier: options.tier,
   });

@@ -74,7 +74,7 @@ function goldRows({ queries }: Workspace, sql: string, file: string, at: number)
 async function answer(workflow: Workflow, task: string, supervision: SupervisorOptions): Promise<Attempt> {
   const root = temporaryFolder('eval');
   try {
-    const runtime = new Runtime({ root });
+    const runtime = new Runtime({ root, scratch: true });
     const { id, outcome, reasons } = await runtime.start(workflow, { task, by: REVIEWER, id: 'eval' });
     if (outcome === 'refused') throw new RunthroughError('usage', reasons.join('\n'));
     let interruptions = 0;

@@ -2,7 +2,7 @@ import { csvParseRows } from 'd3-dsv';
 import type { VNode } from 'preact';
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import { plural } from '../../../base/text/plural.js';
-import { downloadUrl, get } from '../shared/api.js';
+import { downloadUrl, get, hasToken, isTeamPage, save } from '../shared/api.js';
 import { Card, Switch } from '../shared/components.js';
 import { showHidden } from '../shared/text.js';
 import { CodeLines } from './code.js';
@@ -40,12 +40,18 @@ export function Document({ run, path, text, change, startsOnChange, startsCollap
     () => (mode === 'Changes' ? linesOfChange(change?.before, change?.after) : linesOfText(text ?? '')),
     [mode, text, change?.before, change?.after],
   );
+  // A person's own token goes in no address, where logs would keep it.
+  const download = (event: Event): void => {
+    if (!isTeamPage || !hasToken()) return;
+    event.preventDefault();
+    void save(`runs/${run}/download?path=${encodeURIComponent(path)}`, path.slice(path.lastIndexOf('/') + 1));
+  };
   const aside = (
     <>
       {isOpen && modes.length > 1 && (
         <Switch label={`How to show ${path}`} choices={modes} value={mode} onPick={pick} />
       )}
-      <a href={downloadUrl(run, path)} download aria-label={`Download ${path}`}>
+      <a href={downloadUrl(run, path)} download onClick={download} aria-label={`Download ${path}`}>
         Download
       </a>
     </>

@@ -15,11 +15,39 @@ interface AgentPanelProps {
   agent: AgentStatus;
   events: AgentActivity['events'];
   onAction(action: 'run' | 'stop'): void;
+  onQueue(): void;
 }
 
 /** What goes on in a working run: the agent's latest steps, or that nothing does and how to change that. */
-export function AgentPanel({ run, agent: { state, canRun, problem }, events, onAction }: AgentPanelProps): VNode {
+export function AgentPanel({
+  run,
+  agent: { state, canRun, problem },
+  events,
+  onAction,
+  onQueue,
+}: AgentPanelProps): VNode {
   const blocked = isBlocked(run) && <p class="padded">The gate cannot pass until the files above are dealt with.</p>;
+  if (state === 'none' && run.queued) {
+    const hasStopped = run.stopped !== undefined && !run.stopped.resumes_at;
+    const button = hasStopped && (
+      <Button class="primary small" onClick={onQueue}>
+        Queue it again
+      </Button>
+    );
+    const next = hasOpenChildren(run)
+      ? 'It goes on once its children have finished.'
+      : 'The next free worker takes it.';
+    return (
+      <Card
+        title={hasStopped ? 'The worker has stopped' : 'In the queue'}
+        aside={button}
+        tone={hasStopped ? 'bad' : undefined}
+      >
+        <p class="padded pre-wrap">{showHidden(problem ?? next)}</p>
+        {blocked}
+      </Card>
+    );
+  }
   if (state === 'none') {
     const button = canRun && (
       <Button class="primary small" onClick={() => onAction('run')}>

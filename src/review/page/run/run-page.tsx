@@ -155,6 +155,7 @@ export function RunPage({ id }: { id: string }): VNode {
             run={run}
             agent={agent}
             events={activity?.events ?? []}
+            onQueue={() => send({ kind: 'queue' })}
             onAction={(action) => post(`runs/${id}/${action}`).catch(fail)}
           />
         )}

@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import { plural } from '../../../base/text/plural.js';
+import { describeApprovals } from '../../../engine/rules/approvals.js';
 import type { ReviewSummary } from '../../../runtime/views/summary.js';
 import { describePlace, formatNotes, type LineNote } from '../documents/line-notes.js';
 import { Button } from '../shared/components.js';
@@ -19,6 +20,7 @@ export function VerdictForm({
   const form = openFormKey(run);
   const [{ text }] = useDraft(form);
   const { drifted } = run.evidence;
+  const isBarred = run.cannot_approve !== undefined;
   const hasQuestions = review.views.some(({ asks }) => asks);
   const submit = async (verdict: { kind: 'request_changes' } | { kind: 'approve'; drifted?: true }): Promise<void> => {
     const note = formatNotes(readDraft(form)?.text ?? '', notes);
@@ -28,6 +30,8 @@ export function VerdictForm({
   const requestChanges = (): Promise<void> => submit({ kind: 'request_changes' });
   return (
     <div class="card verdict">
+      {review.approvals && <p class="dim">{showHidden(describeApprovals(review.approvals))}</p>}
+      {run.cannot_approve && <p class="notice info">{showHidden(run.cannot_approve)}</p>}
       {notes.length > 0 && (
         <div>
           <b>{plural(notes.length, 'note')} on lines</b>
@@ -41,7 +45,7 @@ export function VerdictForm({
       <Field label={hasQuestions ? 'Your answers' : 'Your note'} draft={form} rows={hasQuestions ? 4 : 2} />
       {hasQuestions ? (
         <Actions>
-          <Button disabled={text.trim() !== '' || notes.length > 0} onClick={approve}>
+          <Button disabled={isBarred || text.trim() !== '' || notes.length > 0} onClick={approve}>
             Go on without answers
           </Button>
           <Button class="primary" onClick={requestChanges}>
@@ -51,7 +55,7 @@ export function VerdictForm({
       ) : (
         <Actions>
           <Button onClick={requestChanges}>Request changes</Button>
-          <Button class="primary" onClick={approve}>
+          <Button class="primary" disabled={isBarred} onClick={approve}>
             {drifted ? 'Test the gate again' : 'Approve'}
           </Button>
         </Actions>

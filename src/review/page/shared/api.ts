@@ -4,11 +4,25 @@ import type { ReviewerAction } from '../../../engine/commands.js';
 /** Sends a command, and resolves to whether it was accepted. If not, the page has shown the reason. */
 export type SendAction = (command: ReviewerAction) => Promise<boolean>;
 
-/** Whether the server answers. `refused` means that it now has another token. */
+/** Whether the server answers. `refused` means that it does not accept the token. */
 export type ConnectionState = 'live' | 'lost' | 'refused';
 
 const POLL_MS = { visible: 400, hidden: 3000 };
-const token = new URLSearchParams(location.search).get('token') ?? '';
+const addressToken = new URLSearchParams(location.search).get('token');
+const TOKEN_KEY = 'token';
+
+/** Whether this is a team's page, where each person signs in, and not one person's, whose address has the token. */
+export const isTeamPage = addressToken === null;
+
+/** Whether this browser has a person's token. Behind a sign-in proxy, it needs none. */
+export const hasToken = (): boolean => localStorage.getItem(TOKEN_KEY) !== null;
+
+/** Keeps a person's token in this browser, or forgets it, and loads the page again. */
+export function setToken(token?: string): void {
+  if (token) localStorage.setItem(TOKEN_KEY, token);
+  else localStorage.removeItem(TOKEN_KEY);
+  location.reload();
+}
 
 class ApiError extends Error {
   constructor(
@@ -20,13 +34,17 @@ class ApiError extends Error {
 }
 
 async function request(path: string, body?: object): Promise<Response> {
-  const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+  const token = addressToken ?? localStorage.getItem(TOKEN_KEY);
+  const headers = { ...(token && { authorization: `Bearer ${token}` }), 'content-type': 'application/json' };
   const response = await fetch(`api/${path}`, {
     method: body ? 'POST' : 'GET',
     headers,
     body: JSON.stringify(body),
   }).catch(() => {
-    throw new ApiError('The server cannot be reached. Start it again with "runthrough review".', 'lost');
+    throw new ApiError(
+      `The server cannot be reached.${isTeamPage ? '' : ' Start it again with "runthrough review".'}`,
+      'lost',
+    );
   });
   // A refused command has the status 409, and its result says why.
   if (response.ok || response.status === 409) return response;
@@ -43,7 +61,7 @@ export const post = async <T>(path: string, body: object = {}): Promise<T> => (a
 
 /** The address of an artifact as an attachment. */
 export const downloadUrl = (run: string, path: string): string =>
-  `api/runs/${run}/download?path=${encodeURIComponent(path)}&token=${token}`;
+  `api/runs/${run}/download?path=${encodeURIComponent(path)}${isTeamPage ? '' : `&token=${addressToken}`}`;
 
 /** Saves what a path returns as a file. Unlike a link, it can report an error. */
 export async function save(path: string, name: string): Promise<void> {

@@ -1,8 +1,8 @@
 import type { ComponentChildren, ComponentProps, RenderableProps, VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
 import type { Tone } from '../../../runtime/extensions/passage.js';
-import type { RunListing } from '../../../runtime/runtime.js';
-import type { ConnectionState } from './api.js';
+import type { RunListing } from '../../../runtime/views/listing.js';
+import { type ConnectionState, isTeamPage } from './api.js';
 
 /** A run's status, or why a working one cannot go on. */
 export type ShownStatus = RunListing['status'] | 'blocked' | 'stopped' | 'queued';
@@ -56,7 +56,11 @@ export function ConnectionNotice({ connection, hasEnded }: { connection: Connect
         </p>
       )}
       {connection === 'refused' && (
-        <p class="notice bad">The server was restarted. Open the address that it printed.</p>
+        <p class="notice bad">
+          {isTeamPage
+            ? 'Your token is no longer accepted. Load the page again to sign in.'
+            : 'The server was restarted. Open the address that it printed.'}
+        </p>
       )}
     </div>
   );

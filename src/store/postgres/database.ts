@@ -1,0 +1,106 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type Pg from 'pg';
+import { type ErrorCode, messageOf, RunthroughError } from '../../base/errors.js';
+import { textAt } from '../../base/json.js';
+import { lazyRequire } from '../../base/lazy-require.js';
+import { leaseLost } from '../run-store.js';
+
+/** The driver, loaded on first use. */
+export const pg = lazyRequire<typeof Pg>('pg');
+
+/** How long to wait for a connection, for the answer to a query, and for a large blob. */
+export const TIMEOUTS_MS = { connect: 4000, query: 10_000, transfer: 120_000 };
+const RETRY_MS = 250;
+
+/** Errors that a person can fix, by their SQLSTATE. The store's own functions raise those that begin with RT. */
+const REMEDIES: [RegExp, ErrorCode, string][] = [
+  [/^28/, 'usage', 'refused this login. Check the name and password in its URL.'],
+  [/^3D000$/, 'usage', 'has no such database. Create it, or correct the URL.'],
+  [/^(3F000|42P01|42883)$/, 'usage', 'is not set up. Have its owner run "runthrough store setup".'],
+  [
+    /^42501$/,
+    'usage',
+    'does not allow that to this login. Its owner can do it, or add the login with "runthrough store add".',
+  ],
+  [/^RT002$/, 'usage', 'refused the command, and nothing was recorded.'],
+];
+
+/** The connections of one process to a shared store. Each query is one statement, so a process that is frozen holds no lock. */
+export class Database {
+  /** Its host and name, with no login. */
+  readonly location: string;
+  private opened?: Pg.Pool;
+
+  constructor(
+    readonly url: string,
+    /** For how long a query is tried again while the server cannot be reached. */
+    public patienceMs = 0,
+  ) {
+    const { host, pathname } = new URL(url);
+    this.location = `${host}${pathname}`;
+  }
+
+  get config(): Pg.ClientConfig {
+    return {
+      ...{ connectionString: this.url, application_name: 'runthrough', keepAlive: true },
+      ...{ connectionTimeoutMillis: TIMEOUTS_MS.connect, query_timeout: TIMEOUTS_MS.query },
+    };
+  }
+
+  async query<Row>(text: string, values: unknown[] = [], timeoutMs = TIMEOUTS_MS.query): Promise<Row[]> {
+    for (const began = performance.now(); ; await sleep(RETRY_MS)) {
+      try {
+        return (await this.pool.query({ text, values, query_timeout: timeoutMs } as Pg.QueryConfig)).rows;
+      } catch (cause) {
+        const error = this.explain(cause);
+        if (error.code !== 'unavailable' || performance.now() - began >= this.patienceMs) throw error;
+      }
+    }
+  }
+
+  /** Gives `work` a connection of its own, for a transaction. */
+  async withClient<T>(work: (client: Pg.Client) => Promise<T>): Promise<T> {
+    const client = new (pg().Client)({ ...this.config, query_timeout: undefined }).on('error', () => {});
+    try {
+      await client.connect();
+      return await work(client);
+    } catch (error) {
+      throw error instanceof RunthroughError ? error : this.explain(error);
+    } finally {
+      await client.end();
+    }
+  }
+
+  async close(): Promise<void> {
+    await this.opened?.end();
+    this.opened = undefined;
+  }
+
+  /** The driver's error, with the place and the remedy. */
+  explain(error: unknown): RunthroughError {
+    const said = messageOf(error) || textAt(error, 'code');
+    const state = /^SASL: /.test(said) ? '28P01' : textAt(error, 'severity') && textAt(error, 'code');
+    if (state === 'RT001') return leaseLost(textAt(error, 'detail'));
+    const isOutage = state === '' || /^(08|57P|53300)/.test(state);
+    const [, code, remedy] = REMEDIES.find(([pattern]) => pattern.test(state)) ?? [
+      undefined,
+      isOutage ? 'unavailable' : 'storage',
+      isOutage ? 'cannot be reached. Check the server and the network, then try again.' : 'failed.',
+    ];
+    return new RunthroughError(code, `The store at ${this.location} ${remedy} (${said})`);
+  }
+
+  private get pool(): Pg.Pool {
+    if (this.opened) return this.opened;
+    const { config } = this;
+    // The pool would apply a time limit on connecting to the wait for a free connection too.
+    class Client extends pg().Client {
+      constructor() {
+        super(config);
+      }
+    }
+    // A connection that breaks while it is idle is replaced at the next query.
+    this.opened = new (pg().Pool)({ Client, max: 5, allowExitOnIdle: true }).on('error', () => {});
+    return this.opened;
+  }
+}
