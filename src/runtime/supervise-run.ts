@@ -2,7 +2,7 @@ import { RunthroughError } from '../base/errors.js';
 import { makeFolder } from '../base/fs/files.js';
 import type { Run } from '../engine/commands.js';
 import { LEASES } from '../store/layout.js';
-import { type Lease, leaseLost, type RunStore } from '../store/run-store.js';
+import { type Lease, LeaseLost, type RunStore } from '../store/run-store.js';
 import type { RunStorage } from './run-storage.js';
 import type { SharedFiles } from './sharing/shared-files.js';
 
@@ -35,7 +35,7 @@ export async function superviseRun<T>(
     try {
       await files.beginSupervision(handle.latest, lease);
       const result = await work(lease.lost);
-      if (lease.lost?.aborted) throw leaseLost(id);
+      if (lease.lost?.aborted) throw new LeaseLost(id);
       await files.endSupervision(handle.latest, lease);
       return result;
     } finally {

@@ -108,8 +108,10 @@ export interface RunStore {
 }
 
 /** The error with which a store rejects a write under a lease that has been lost. */
-export function leaseLost(run: string): RunthroughError {
-  return new RunthroughError('busy', `Another process has taken over the run ${run}, so this one recorded nothing.`);
+export class LeaseLost extends RunthroughError {
+  constructor(run: string) {
+    super('busy', `Another process has taken over the run ${run}, so this one recorded nothing.`);
+  }
 }
 
 /** Yields at once, and then after each change to a run (or to any run), until `signal` is aborted. */

@@ -1,6 +1,7 @@
 /** Hands runs to workers. A run that is added while it is worked on gets one more job afterwards, and never two at once. */
 export interface JobQueue {
-  add(run: string): Promise<void>;
+  /** A run that has begun goes ahead of those that have not, so that a long queue holds up no takeover and no answer. */
+  add(run: string, hasBegun: boolean): Promise<void>;
   /** Whether no job waits or is under way, on any worker. */
   isIdle(): Promise<boolean>;
   /** Takes no more jobs, and resolves once those of this worker have ended. */

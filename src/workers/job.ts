@@ -1,5 +1,6 @@
 // One job: work on a run until it waits. It begins from the ledger alone, so it can be repeated at any point.
 import { Supervisor, type SupervisorOptions } from '../agents/supervisor/supervisor.js';
+import { BACKOFF_MS } from '../agents/supervisor/usage-limit.js';
 import { isOpen, unfinishedChildren } from '../engine/state.js';
 import type { LastStop } from '../runtime/facts/last-stop.js';
 import type { RunHandle } from '../runtime/run-handle.js';
@@ -15,7 +16,7 @@ export type JobOptions = Pick<SupervisorOptions, 'resolveAgent' | 'limits' | 'al
   later(run: string, afterMs?: number): Promise<void>;
 };
 
-const RETRY_MS = { children: 1000, outbox: 60_000, usageLimit: 300_000, dailyLimit: 600_000 };
+const RETRY_MS = { children: 1000, outbox: 60_000, dailyLimit: 600_000 };
 
 /** Takes a queued run as far as it goes without a person. Its children get jobs of their own. */
 export async function workOn(runtime: Runtime, id: string, options: JobOptions): Promise<void> {
@@ -78,7 +79,10 @@ async function supervise(
   await spend.count(stop.usage);
   if (stop.reason === 'interrupted') return spend.reached ? atLimit(handle, spend.reached, options) : options.later(id);
   if (stop.reason === 'usage_limit') {
-    const until = Math.max(Date.parse(stop.resets_at ?? '') || Date.now() + RETRY_MS.usageLimit, Date.now()) + 1000;
+    // With no time for the reset, the wait grows with the time since the run last got anywhere.
+    const stalledMs = Date.now() - Date.parse(handle.latest.state.at);
+    const backoff = Math.min(Math.max(stalledMs / 4, BACKOFF_MS.first), BACKOFF_MS.longest);
+    const until = Math.max(Date.parse(stop.resets_at ?? '') || Date.now() + backoff, Date.now()) + 1000;
     const [cause] = stop.message.split(/\n(?=.*$)/);
     await sleep(handle, { ...stop, message: `${cause}\nA worker goes on once the limit is reset.` }, until, options);
     await options.later(id, until - Date.now());

@@ -4,14 +4,14 @@ const RETRY_MS = 2000;
 
 /** The queue of a project with no shared store, within one process. The ledgers say what is left to do at the next start. */
 export class LocalQueue implements JobQueue {
-  private readonly waiting = new Set<string>();
+  private readonly waiting = new Map<string, boolean>();
   private readonly active = new Map<string, Promise<void>>();
   private isClosed = false;
 
   constructor(private readonly handler: JobHandler) {}
 
-  async add(run: string): Promise<void> {
-    this.waiting.add(run);
+  async add(run: string, hasBegun: boolean): Promise<void> {
+    this.waiting.set(run, hasBegun);
     this.fill();
   }
 
@@ -26,13 +26,14 @@ export class LocalQueue implements JobQueue {
 
   private fill(): void {
     const { waiting, active, handler } = this;
-    for (const run of waiting) {
+    if (active.size >= handler.concurrency) return;
+    for (const [run] of [...waiting].sort(([, a], [, b]) => Number(b) - Number(a))) {
       if (this.isClosed || active.size >= handler.concurrency) return;
       if (active.has(run)) continue;
       waiting.delete(run);
       const job = handler.work(run).catch((error) => {
         handler.onError(error);
-        setTimeout(() => this.add(run), RETRY_MS).unref();
+        setTimeout(() => this.add(run, true), RETRY_MS).unref();
       });
       active.set(
         run,

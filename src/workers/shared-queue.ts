@@ -1,6 +1,7 @@
 // The queue of a shared store: BullMQ, on the same PostgreSQL.
 import type { PostgresConnectionOptions, Processor } from 'bullmq';
 import type Pg from 'pg';
+import { messageOf } from '../base/errors.js';
 import { packageRoot } from '../base/fs/package-root.js';
 import { sha256 } from '../base/hash.js';
 import { lazyRequire } from '../base/lazy-require.js';
@@ -25,7 +26,7 @@ export async function openSharedQueue(
   const { Queue, Worker, createPostgresBackend } = bullmq();
   const name = `runs-${sha256(await store.project()).slice(0, 16)}`;
   const connection: PostgresConnectionOptions = { ...(store.database.config as object), schema: SCHEMAS.queue, max: 2 };
-  const report = (error: unknown): void => onError(store.database.explain(error));
+  const report = (error: unknown): void => onError(new Error(`The queue reports: ${messageOf(error)}`));
   const leaseMs = store.leaseSeconds * 1000;
   const queue = new Queue(name, { connection }, createPostgresBackend).on('error', report);
   await queue.waitUntilReady().catch((error) => Promise.reject(store.database.explain(error)));
@@ -37,11 +38,12 @@ export async function openSharedQueue(
   const processor: Processor<{ run: string }, void> = ({ data }) => work(data.run);
   const worker = new Worker(name, processor, options, createPostgresBackend).on('error', report);
   return {
-    async add(run) {
+    async add(run, hasBegun) {
       await queue.add(
         'work',
         { run },
         {
+          priority: hasBegun ? 1 : 2,
           deduplication: { id: run, keepLastIfActive: true },
           ...{
             attempts: FOR_EVER,
@@ -52,7 +54,7 @@ export async function openSharedQueue(
         },
       );
     },
-    isIdle: async () => (await queue.getJobCountByTypes('waiting', 'active', 'delayed')) === 0,
+    isIdle: async () => (await queue.getJobCountByTypes('waiting', 'prioritized', 'active', 'delayed')) === 0,
     async close() {
       await worker.close();
       await queue.close();

@@ -4,6 +4,8 @@ import { messageOf, toUserError } from '../base/errors.js';
 import { textAt } from '../base/json.js';
 import { maskerFor } from '../base/text/secrets.js';
 import type { Runtime } from '../runtime/runtime.js';
+import { LOGS } from '../store/layout.js';
+import { LeaseLost } from '../store/run-store.js';
 import { giveUp, type JobOptions, workOn } from './job.js';
 import type { JobHandler, JobQueue } from './job-queue.js';
 import { LocalQueue } from './local-queue.js';
@@ -68,7 +70,7 @@ export class QueueWorker {
     const left = (await this.options.newRuntime().list()).flatMap((run) =>
       'error' in run || !run.queued || run.status !== 'working' ? [] : run,
     );
-    for (const { id } of left.sort((a, b) => a.at.localeCompare(b.at))) await queue.add(id);
+    for (const { id } of left.sort((a, b) => a.at.localeCompare(b.at))) await queue.add(id, await this.hasBegun(id));
     return queue;
   }
 
@@ -77,9 +79,16 @@ export class QueueWorker {
     let hasAny = false;
     await this.runtime.store.takeDue(async (runs) => {
       hasAny = true;
-      for (const run of runs) await queue.add(run);
+      for (const run of runs) await queue.add(run, await this.hasBegun(run));
     });
     return hasAny;
+  }
+
+  /** Whether an agent has worked on a run, or it is part of a tree of runs. This reads no ledger. */
+  private async hasBegun(run: string): Promise<boolean> {
+    const { store } = this.runtime;
+    const [top = run] = run.split('.');
+    return (await store.listLogs(run, LOGS.transcripts)).length + (await store.list(`${top}.`)).length > 0;
   }
 
   private async work(id: string): Promise<void> {
@@ -92,7 +101,7 @@ export class QueueWorker {
       this.failures.delete(id);
     } catch (error) {
       const code = textAt(error, 'code');
-      if (code !== 'busy') this.report(error, id);
+      if (code !== 'busy' || error instanceof LeaseLost) this.report(error, id);
       if (code === 'busy' || code === 'unavailable') return this.later(id, RETRY_MS.busy);
       const attempts = (this.failures.get(id) ?? 0) + 1;
       this.failures.set(id, attempts);

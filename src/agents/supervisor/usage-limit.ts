@@ -6,7 +6,8 @@ import type { RunHandle } from '../../runtime/run-handle.js';
 const TICK_MS = 500;
 /** This machine's clock may be ahead of the provider's. */
 const MARGIN_MS = 1000;
-const BACKOFF_MS = { first: 5000, longest: 900_000 };
+/** The shortest and the longest wait, where a limit gives no time. */
+export const BACKOFF_MS = { first: 5000, longest: 900_000 };
 
 /** A stop at a usage limit. `resets_at` is known only if the program reports it. */
 export interface UsageLimitStop {

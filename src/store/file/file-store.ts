@@ -21,8 +21,8 @@ import { isRunId } from '../run-id.js';
 import {
   type Fenced,
   type Lease,
+  LeaseLost,
   type LedgerAppend,
-  leaseLost,
   NO_SPEND,
   type RawLedger,
   type RunStore,
@@ -171,7 +171,7 @@ export class FileRunStore implements RunStore {
   }
 
   private require({ leases = [] }: Fenced = {}): void {
-    for (const { run, name, fence } of leases) if (this.fenceOf(run, name) !== fence) throw leaseLost(run);
+    for (const { run, name, fence } of leases) if (this.fenceOf(run, name) !== fence) throw new LeaseLost(run);
   }
 
   private fenceOf(run: string, lease: string): number {

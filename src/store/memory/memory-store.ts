@@ -2,9 +2,9 @@ import { tryParseJson } from '../../base/json.js';
 import {
   type Fenced,
   type Lease,
+  LeaseLost,
   type LedgerAppend,
   type LedgerHead,
-  leaseLost,
   NO_SPEND,
   type RawLedger,
   type RunStore,
@@ -138,7 +138,7 @@ export class MemoryRunStore implements RunStore {
 
   private require({ leases = [] }: Fenced = {}): void {
     for (const { run, name, fence } of leases)
-      if (this.get(run).leases.get(name)?.fence !== fence) throw leaseLost(run);
+      if (this.get(run).leases.get(name)?.fence !== fence) throw new LeaseLost(run);
   }
 
   private get(run: string): MemoryRun {

@@ -31,10 +31,8 @@ export function storeAddressOf(root: string, env: NodeJS.ProcessEnv): StoreAddre
   const setting = (key: string): string | undefined => {
     if (!new RegExp(`(^|[{,])\\s*["']?${key}["']?\\s*:`, 'm').test(text)) return undefined;
     try {
-      return (
-        (field(yaml().parse(text, { schema: 'failsafe', logLevel: 'error' }), key) as string | undefined)?.trim() ||
-        undefined
-      );
+      const value = field(yaml().parse(text, { schema: 'failsafe', logLevel: 'error' }), key) ?? '';
+      return (typeof value === 'string' ? value.trim() : JSON.stringify(value)) || undefined;
     } catch (error) {
       const [cause] = messageOf(error).split('\n');
       throw usage(`The key "${key}" of ${displayPath(file)} cannot be read. Correct the file. (${cause})`);

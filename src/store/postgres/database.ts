@@ -3,7 +3,7 @@ import type Pg from 'pg';
 import { type ErrorCode, messageOf, RunthroughError } from '../../base/errors.js';
 import { textAt } from '../../base/json.js';
 import { lazyRequire } from '../../base/lazy-require.js';
-import { leaseLost } from '../run-store.js';
+import { LeaseLost } from '../run-store.js';
 
 /** The driver, loaded on first use. */
 export const pg = lazyRequire<typeof Pg>('pg');
@@ -80,7 +80,7 @@ export class Database {
   explain(error: unknown): RunthroughError {
     const said = messageOf(error) || textAt(error, 'code');
     const state = /^SASL: /.test(said) ? '28P01' : textAt(error, 'severity') && textAt(error, 'code');
-    if (state === 'RT001') return leaseLost(textAt(error, 'detail'));
+    if (state === 'RT001') return new LeaseLost(textAt(error, 'detail'));
     const isOutage = state === '' || /^(08|57P|53300)/.test(state);
     const [, code, remedy] = REMEDIES.find(([pattern]) => pattern.test(state)) ?? [
       undefined,
