@@ -18,3 +18,5 @@ function offline(file) {
 export const agents = offline('agents-offline.js');
 export const tester = offline('tester-offline.js');
 export const parallelReviews = offline('children-offline.js');
+export const workers = offline('workers-offline.js');
+export const sharedStore = offline('store-offline.js');

@@ -10,8 +10,8 @@ export function median(values) {
 }
 
 /** Runs Node with PATH alone, since variables such as NODE_OPTIONS would slow the bare baseline and flatter each ratio. */
-export function timeNode(args, cwd) {
-  const env = { PATH: process.env.PATH, ...(process.env.TMPDIR && { TMPDIR: process.env.TMPDIR }) };
+export function timeNode(args, cwd, more) {
+  const env = { PATH: process.env.PATH, ...(process.env.TMPDIR && { TMPDIR: process.env.TMPDIR }), ...more };
   const began = performance.now();
   const { status, stdout, stderr } = spawnSync(process.execPath, args, {
     cwd,

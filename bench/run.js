@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
-import { agents, tester } from './agents.js';
+import { agents, sharedStore, tester, workers } from './agents.js';
 import { analysis } from './analysis.js';
 import { cases } from './cases.js';
 import { children } from './children.js';
@@ -35,6 +35,8 @@ const benches = {
   agents,
   children,
   tester,
+  workers,
+  store: sharedStore,
   warehouse,
   'verify-time': verifyTime,
   review,

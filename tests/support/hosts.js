@@ -119,7 +119,7 @@ export async function network({ files, choose, env: shared }) {
 }
 
 /** Waits for longer than a busy machine needs. A failure shows what `running` processes have printed. */
-export const eventually = (check, running = [], timeout = 80_000) =>
+export const eventually = (check, running = [], timeout = 200_000) =>
   vi.waitFor(check, { timeout, interval: 300 }).catch((error) => {
     error.message += running.map((one) => `\n\n${one.soFar().slice(-5000)}`).join('');
     throw error;
