@@ -9,7 +9,7 @@ FROM docker.io/moby/buildkit:v0.25.1 AS buildkit
 
 FROM docker.io/library/node:20-bookworm-slim
 RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates git python3 python3-venv tini \
+ && apt-get install --yes --no-install-recommends bubblewrap ca-certificates git python3 python3-venv tini \
  && rm -rf /var/lib/apt/lists/*
 COPY --from=buildkit /usr/bin/buildctl /usr/local/bin/buildctl
 COPY --from=package /tmp/runthrough-*.tgz /tmp/
@@ -19,6 +19,7 @@ COPY --chmod=755 docker/foundry-testing-actor /usr/local/bin/
 
 # Images that build on this one run `pip install` and `render-cards`, as root or as this user.
 RUN useradd --uid 10001 --create-home actor && python3 -m venv /opt/python \
+ && /opt/python/bin/pip install --no-cache-dir pytest httpx requests pika \
  && mkdir /actor && chown -R actor /opt/python /actor
 ENV PATH=/opt/python/bin:$PATH DISABLE_AUTOUPDATER=1
 USER 10001

@@ -12,7 +12,11 @@ import pytest
 # Ordered from worst to best. Anything but "passed" is a failure, because a test that did not run proves nothing.
 OUTCOMES = ["assertion", "set-up", "error", "skipped", "no test", "passed"]
 
-# The expectations that a test may be named for, and those that must have one here. The server fills this in for its images.
+# The server fills this in for its images:
+#   all, own    The expectations that a test may be named for, and those that must have one here.
+#   inherited   The tests that the task left as they were, as "path::name", or "path::" for a whole file.
+#   skippable   Those of them that do not count if they are skipped.
+#   absent      The variables of the components that were not built, and so are not running.
 AGREED = {"all": [], "own": []}
 
 
@@ -72,16 +76,19 @@ class Verdicts:
     def pytest_sessionfinish(self, session, exitstatus):
         self.status = exitstatus
         self.write("end")
-        if exitstatus == 0 and set(self.rows().values()) - {"passed"}:
-            session.exitstatus = 1
+        if exitstatus in (0, 1):
+            session.exitstatus = int(set(self.rows().values()) != {"passed"})
 
     def rows(self):
+        """The worst outcome of each expectation, with the name that its line has, and that of each test which names none."""
         rows = {}
         for result in [*self.results.values(), *self.unfinished.values()]:
-            for row in result["ids"] or [result["test"]]:
-                row = re.sub(r"\s", "_", row)
-                rows[row] = min(rows.get(row, "passed"), result["outcome"], key=OUTCOMES.index)
-        return {**{re.sub(r"\s", "_", one): "no test" for one in AGREED["own"]}, **rows}
+            test, outcome = token(result["test"]), result["outcome"]
+            for row in [] if is_excused(result) else map(token, result["ids"] or [test]):
+                if row not in rows or OUTCOMES.index(outcome) < OUTCOMES.index(rows[row][1]):
+                    rows[row] = (row if outcome == "passed" or row == test else f"[{row}]{test}", outcome)
+        missing = {token(one): "no test" for one in AGREED["own"] if token(one) not in rows}
+        return {**missing, **dict(rows.values())}
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self):
@@ -91,13 +98,34 @@ class Verdicts:
         elif self.status not in (0, 1):
             rows["pytest::runner"] = "error"
         print()
+        for result in filter(is_excused, self.results.values()):
+            print(token(result["test"]), "SKIPPED (inherited)")
         for row, outcome in rows.items():
             print(row, "PASSED" if outcome == "passed" else f"FAILED ({outcome})")
         passed = list(rows.values()).count("passed")
         print(f"{passed} passed, {len(rows) - passed} failed", flush=True)
 
 
+def token(name):
+    return re.sub(r"\s", "_", name)
+
+
+def is_among(key, test, name):
+    path = test.split("::")[0]
+    return any(f"{path}::{one}" in AGREED.get(key, []) for one in ["", name.split("[")[0]])
+
+
+def is_excused(result):
+    """An inherited test proves nothing about this task if it was skipped before, or needs a component that is not running."""
+    test, name, outcome = result["test"], result["name"], result["outcome"]
+    needs_absent = any(f"KeyError: '{variable}'" in result["detail"] for variable in AGREED.get("absent", []))
+    return outcome == "skipped" and is_among("skippable", test, name) or needs_absent and is_among("inherited", test, name)
+
+
 def ids_of(item):
+    # Ids repeat from task to task, so an inherited test stands for itself.
+    if is_among("inherited", item.nodeid, item.name):
+        return []
     marked = [str(one) for mark in item.iter_markers("expectation") for one in mark.args]
     named = [one for one in AGREED["all"] if words(one) in words(item.name.split("[")[0])]
     return marked or sorted(named, key=len)[-1:]

@@ -119,11 +119,21 @@ const onlyZodMini = {
   name: 'only-zod-mini',
   setup: ({ onResolve }) => onResolve({ filter: /^zod$/ }, () => ({ external: true })),
 };
-await build({
+// On a shared store, `status` would spend a fifth of its time on finding and compiling the driver's forty files.
+const bundledDriver = {
+  name: 'bundled-driver',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /postgres[\\/]database\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("lazyRequire<typeof Pg>('pg')", "() => require('pg')"),
+      loader: 'ts',
+    })),
+};
+const quick = await build({
   ...cli,
   outfile: 'dist/cli-quick.cjs',
-  plugins: [onlyQuickHandlers, onlyZodMini],
-  external: external.filter((name) => name !== 'zod'),
+  metafile: true,
+  plugins: [onlyQuickHandlers, onlyZodMini, bundledDriver],
+  external: [...external.filter((name) => name !== 'zod' && name !== 'pg'), 'pg-native', 'pg-cloudflare'],
 });
 const { metafile } = await build({
   ...cli,
@@ -139,6 +149,7 @@ for (const file of ['dist/cli-quick.cjs', 'dist/cli-full.cjs'])
 const bundled = new Set(
   Object.keys({
     ...metafile.inputs,
+    ...quick.metafile.inputs,
     ...page.metafile.inputs,
     ...telemetry.metafile.inputs,
     ...queue.metafile.inputs,
@@ -146,7 +157,8 @@ const bundled = new Set(
 );
 const licences = [...bundled].map((folder) => {
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
-  return `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(join(folder, file), 'utf8')}`;
+  // Some packages have their licence only in their README.
+  return `${folder.split('node_modules/').at(-1)}\n\n${readFileSync(join(folder, file ?? 'README.md'), 'utf8')}`;
 });
 writeFileSync('dist/BUNDLED-LICENCES.txt', licences.join('\n\n'));
 

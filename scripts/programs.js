@@ -31,6 +31,8 @@ export const HAS_PYTEST_3 = spawnSync('pytest-3', ['--version']).status === 0;
 
 export const HAS_JS_RUNNERS = existsSync(new URL('../tests/runners/node_modules/.bin/jest', import.meta.url));
 
+export const HAS_REST_SERVERS = existsSync(new URL('../tests/services/node_modules/json-server', import.meta.url));
+
 export const SHELLS = ['bash', 'zsh', 'fish'].filter((shell) => spawnSync(shell, ['--version']).status === 0);
 
 export function missingPrograms() {
@@ -42,6 +44,7 @@ export function missingPrograms() {
     pytest: PYTHON,
     "Debian's pytest-3": HAS_PYTEST_3,
     'jest, vitest and mocha (npm ci --prefix tests/runners)': HAS_JS_RUNNERS,
+    'json-server, LoopBack and express-pouchdb (npm ci --prefix tests/services)': HAS_REST_SERVERS,
     'bash, zsh and fish': SHELLS.length === 3,
     "PostgreSQL's server programs (or their folder in POSTGRES_BIN)": POSTGRES_BIN,
     actionlint: HAS_ACTIONLINT,

@@ -7,7 +7,9 @@ const ERROR_NAMES = [
   'invalid_reference',
   'transaction_closed',
   'cross_transaction',
+  'rejected',
   'duplicate',
+  'conflict',
 ] as const;
 /** The errors that the model can predict, and that a step can expect with `{ error }`. */
 export type ErrorName = (typeof ERROR_NAMES)[number];
@@ -17,7 +19,7 @@ export class DriverError extends Error {
   override readonly name = 'DriverError';
 
   constructor(
-    readonly code: ErrorName | 'rejected' | (string & {}),
+    readonly code: ErrorName | (string & {}),
     message: string = code,
   ) {
     // Refusals are routine and always caught. Capturing their stacks would take a tenth of a run's time.
@@ -71,11 +73,12 @@ export class CaseError extends Error {
 
   constructor(
     site: CallSite,
-    message: string,
+    /** The message without its location. */
+    readonly problem: string,
     readonly predicted?: PredictedResult,
   ) {
     const location = locationOf(site);
-    super(printable(`${formatLocation(location)}: ${message}`));
+    super(printable(`${formatLocation(location)}: ${problem}`));
     this.file = location.file;
     this.line = location.line;
     pointStackAt(this, site);

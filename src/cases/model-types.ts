@@ -14,11 +14,22 @@ export type PropertyType = keyof ValueTypes;
 export interface PropertyDefinition {
   readonly type: PropertyType;
   readonly required?: boolean;
+  /** The value that the store gives it if it is saved without one. */
+  readonly default?: Exclude<Json, null>;
+  /** Keywords of JSON Schema, such as `{ minimum: 0 }`. The store refuses a value that breaks them, or has another type. */
+  readonly rules?: Readonly<Record<string, Json>>;
 }
 
-/** One entry under `relationships`: links to entities of the type `to`. */
+/** What the deletion of a target does to an entity that links to it. */
+export const DELETE_RULES = ['unlink', 'cascade', 'restrict'] as const;
+
+/** One entry under `relationships`: links to entities of the type, or any of the types, in `to`. */
 export interface RelationshipDefinition<Type extends string = string> {
-  readonly to: Type;
+  readonly to: Type | readonly Type[];
+  /** Whether a commit is rejected if it has no member. */
+  readonly required?: boolean;
+  /** The default is `restrict` for a required relationship, and otherwise `unlink`. */
+  readonly onDelete?: (typeof DELETE_RULES)[number];
   /** Whether a change to these links creates a new version of the entity. */
   readonly definitional?: boolean;
   readonly ordered?: boolean;
@@ -32,8 +43,10 @@ export interface RelationshipDefinition<Type extends string = string> {
 export interface TypeDefinition<Type extends string = string> {
   /** The text property that no two entities of the type share. */
   readonly key: string;
-  /** The properties other than the key. If omitted, any property is allowed. */
+  /** The key is listed only to give it `rules`. If omitted, any property is allowed. */
   readonly properties?: Readonly<Record<string, PropertyDefinition>>;
+  /** Whether the store refuses any other property, and does not just ignore it. */
+  readonly closed?: boolean;
   readonly relationships?: Readonly<Record<string, RelationshipDefinition<Type>>>;
 }
 
@@ -65,18 +78,24 @@ export type PropertiesOf<D, T extends keyof D> = { [Key in KeyOf<D, T>]: string 
 /** Any subset of the properties of `T`, including its key. */
 export type ChangesOf<D, T extends keyof D> = { [Key in KeyOf<D, T>]?: string } & DeclaredValues<D, T>;
 /** The names of the properties of `T` other than its key. */
-export type PropertyName<D, T extends keyof D> = keyof DeclaredValues<D, T> & string;
+export type PropertyName<D, T extends keyof D> = Exclude<keyof DeclaredValues<D, T>, KeyOf<D, T>> & string;
 
 type Relationships<D, T extends keyof D> = D[T] extends { relationships: infer R } ? R : Record<never, never>;
 
 type RelationshipName<D, T extends keyof D> = keyof Relationships<D, T> & string;
 
+type TargetOf<R> = R extends { to: infer To } ? (To extends readonly (infer One)[] ? One : To) : never;
+type InversePair<Inverse, From> = Inverse extends string ? [Inverse, From] : never;
+type InverseOf<R> = R extends { inverse: infer Inverse } ? Inverse : never;
+
 /** Each relationship and generated inverse of `T`, with the type of its members. */
 type Traversals<D, T extends keyof D> = {
   [From in TypeName<D>]: {
     [Name in RelationshipName<D, From>]:
-      | (From extends T ? (Relationships<D, From>[Name] extends { to: infer To } ? [Name, To] : never) : never)
-      | (Relationships<D, From>[Name] extends { to: T; inverse: infer Inverse } ? [Inverse, From] : never);
+      | (From extends T ? [Name, TargetOf<Relationships<D, From>[Name]>] : never)
+      | (T extends TargetOf<Relationships<D, From>[Name]>
+          ? InversePair<InverseOf<Relationships<D, From>[Name]>, From>
+          : never);
   }[RelationshipName<D, From>];
 }[TypeName<D>];
 

@@ -56,6 +56,14 @@ export function checkFunctions(settings: Record<string, unknown>, prefix = ''): 
   }
 }
 
+/** Throws if one of these options is set to something other than a boolean. */
+export function checkFlags(settings: Record<string, unknown>, prefix = ''): void {
+  for (const [name, value] of Object.entries(settings)) {
+    if (value === undefined || typeof value === 'boolean') continue;
+    throw new AuthoringError(`${prefix}${name} must be true or false, not ${repr(value)}.`);
+  }
+}
+
 /** Checks a count or a duration: a whole number from 1 that is small enough for a timer. */
 export function positiveInt(value: number | undefined, otherwise: number, what: string): number {
   if (value === undefined) return otherwise;

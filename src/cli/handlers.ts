@@ -38,6 +38,7 @@ export const HANDLERS: HandlerLoaders = {
   'tester validate': async () => (await import('./commands/tester/validate.js')).validate,
   'tester run': async () => (await import('./commands/tester/run.js')).run,
   'tester gate': async () => (await import('./commands/tester/gate.js')).gate,
+  'cases explore': async () => (await import('./commands/cases-explore.js')).explore,
   'sql ask': async () => (await import('./commands/sql/ask.js')).ask,
   'sql verify': async () => (await import('./commands/sql/verify.js')).verify,
   'sql save': async () => (await import('./commands/sql/memory.js')).save,

@@ -1,5 +1,6 @@
 import { Command, type CommandUnknownOpts } from 'commander';
 import { packageManifest } from '../base/fs/package-root.js';
+import { casesCommands } from './declare/cases.js';
 import { agentCommands, reviewerCommands, runCommands } from './declare/runs.js';
 import { sqlCommands } from './declare/sql.js';
 import { teamCommands } from './declare/team.js';
@@ -15,6 +16,7 @@ const SECTIONS = {
   'As a reviewer:': reviewerCommands,
   'The queue, and a team:': teamCommands,
   'The independent tester:': testerCommands,
+  'Test a service:': casesCommands,
   'From a question to SQL:': sqlCommands,
   'Set up:': setupCommands,
 };
@@ -23,6 +25,7 @@ const SECTIONS = {
 const PARENTS: Record<string, string> = {
   store: 'set up a shared store, let people in, and move runs',
   tester: 'serve it, check its files, and run its tests',
+  cases: 'explore a service from its OpenAPI document',
   sql: 'ask a warehouse, search it, and query it read-only',
   'sql db': 'check the login, or print the SQL that a server needs',
   'sql memory': 'keep decisions for later questions',

@@ -4,7 +4,7 @@ import { Project } from '../checkout/project.js';
 import { FileRunStore } from '../store/file/file-store.js';
 import { openStateDir } from '../store/file/location.js';
 import { defaultProjectKey, storeAddressOf } from '../store/postgres/address.js';
-import { Database } from '../store/postgres/database.js';
+import { StoreDatabase } from '../store/postgres/database.js';
 import { PostgresRunStore } from '../store/postgres/postgres-store.js';
 import type { RunStore } from '../store/run-store.js';
 import type { RuntimeOptions } from './options.js';
@@ -20,7 +20,7 @@ export function openStore(
   const store =
     options.store ??
     (address
-      ? new PostgresRunStore(new Database(address.url), projectKey)
+      ? new PostgresRunStore(new StoreDatabase(address.url), projectKey)
       : new FileRunStore(join(stateDir, 'runs'), durability));
   const runsDir = join(stateDir, store instanceof PostgresRunStore ? 'shared-runs' : 'runs');
   return { project: new Project(home, stateDir, env, durability, runsDir), store };

@@ -1,5 +1,5 @@
 // A run keeps the workflow and settings that it pinned, until a reviewer moves it to the present ones.
-import { join, resolve } from 'node:path';
+import { join, relative, resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { RunthroughError } from '../base/errors.js';
 import { entryAt } from '../base/fs/files.js';
@@ -10,7 +10,7 @@ import { isOpen } from '../engine/state.js';
 import type { Workflow } from '../workflow/workflow.js';
 import type { Extension } from './extensions/types.js';
 import type { RuntimeDeps } from './facts/fact-loader.js';
-import { settingsAtStart } from './files/settings-files.js';
+import { isAsPinned, settingsAtStart } from './files/settings-files.js';
 import { type Result, refused } from './result.js';
 import type { RunHandle } from './run-handle.js';
 
@@ -36,7 +36,7 @@ function differences(pinned: Workflow, present: Workflow): string[] {
 
 const isSameTeam = ({ state }: Run, team: TeamRules): boolean => JSON.stringify(state.team) === JSON.stringify(team);
 
-/** What differs between an open run's pinned workflow and the project's. That is loaded only if one of its files is newer. */
+/** What differs between an open run's pinned workflow and the project's. That is loaded only if one of its files may have changed. */
 export async function changedSincePinned(handle: RunHandle, { extensions, teamRules }: RuntimeDeps): Promise<string[]> {
   const run = await handle.read();
   const { workflow, state } = run;
@@ -45,7 +45,9 @@ export async function changedSincePinned(handle: RunHandle, { extensions, teamRu
     join(home, PROJECT_FILE),
     ...[workflow.source ?? [], workflow.own_files].flat().map((file) => resolve(home, file)),
   ];
-  const isNewer = (file: string): boolean => (entryAt(file)?.ctimeMs ?? 0) > Date.parse(state.pinnedAt);
+  const isNewer = (file: string): boolean =>
+    (entryAt(file)?.ctimeMs ?? 0) > Date.parse(state.pinnedAt) &&
+    !isAsPinned(state.settings, home, relative(home, file));
   if (!isOpen(state.status) || state.parent || !files.some(isNewer)) return [];
   return presentWorkflow(run, home, extensions).then(
     async (present) => [

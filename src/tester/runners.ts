@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { packageRoot } from '../base/fs/package-root.js';
+import { shellWord } from '../input/shell-line.js';
 
 /** The test runners that can run an acceptance suite. */
 export const RUNNERS = ['cases', 'pytest'] as const;
@@ -15,5 +16,8 @@ export const TEST_FILES: Record<RunnerName, RegExp> = {
 
 /** The instructions that teach an agent to write tests for a runner. */
 export function runnerGuide(runner: RunnerName): string {
-  return readFileSync(join(packageRoot(), 'runners', `${runner}.md`), 'utf8').trim();
+  const program = [process.execPath, join(packageRoot(), 'dist/cli.cjs')].map(shellWord).join(' ');
+  return readFileSync(join(packageRoot(), 'runners', `${runner}.md`), 'utf8')
+    .trim()
+    .replace('{runthrough}', () => program);
 }

@@ -1,19 +1,16 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { chmodSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { HAS_IMAGE_TOOLS } from '../../scripts/programs.js';
-import { DONE, descendants, dialect, PROGRAMS, unlessEnded, until, userOf } from '../support/agents.js';
-import { callRoute, expectedImage } from '../support/orchestrator.js';
-import { project } from '../support/project.js';
-import { makeRepositories } from '../support/repositories.js';
-import { startRegistry } from '../support/services.js';
+import { DONE, descendants, dialect, unlessEnded, until } from '../support/agents.js';
+import { expectedImage } from '../support/orchestrator.js';
 import { CAPABILITY, PROPOSAL, SIDECAR } from '../support/tester.js';
+import { actor, proposing, TOKEN } from '../support/tester-server.js';
 
 const { read, write, edit, tool, shell } = dialect('claude-code');
-const TOKEN = 'the-git-token';
 const TASK = {
   task_id: 'TASK-042',
   title: 'Read widgets',
@@ -25,59 +22,8 @@ const AGREED = {
   acceptance_surface: [...PROPOSAL.expectations, { id: 'commitment-1', statement: 'JSON.', handle: null }],
   datasets: PROPOSAL.datasets,
 };
-const proposing = (proposal) => ({ say: `My proposal:\n\n\`\`\`json\n${JSON.stringify(proposal)}\n\`\`\`` });
 const TESTS = 'def test_e1_reads(): assert 1\ndef test_e2_unknown(): assert 2\n';
 const WRITES = [write('backend/tests/test_widgets.py', TESTS), DONE];
-/** A fake buildctl, since no package has the real one. It records its arguments and its environment. */
-const BUILDCTL =
-  '#!/bin/sh\nprintf "%s\\n" "$@" >> "$0.args"\nenv > "$0.env"\nls "$(echo "$5" | cut -d= -f2-)" > "$0.context"\n[ ! -e "$0.fails" ]\n';
-
-async function actor(script, { env, sidecar, isReal, before } = {}) {
-  const place = project({ 'actor/actor-agentic-context.yaml': { ...SIDECAR, ...sidecar }, 'bin/buildctl': BUILDCTL });
-  chmodSync(place.path('bin/buildctl'), 0o755);
-  const repositories = makeRepositories(place.root);
-  const user = await userOf('claude-code', script, { patient: true });
-  const registry = isReal ? await startRegistry() : 'registry.test/org';
-  place.write(
-    'storage.conf',
-    `[storage]\ndriver = "vfs"\ngraphroot = "${place.path('graph')}"\nrunroot = "${place.path('run')}"\n`,
-  );
-  const builder = isReal
-    ? { CONTAINERS_STORAGE_CONF: place.path('storage.conf'), BUILDAH_ISOLATION: 'chroot' }
-    : { BUILDKIT_HOST: 'unix:///none', PATH: `${place.path('bin')}:${process.env.PATH}` };
-  const running = place.spawn(['tester', 'serve', 'actor', '--agent-path', PROGRAMS['claude-code']], {
-    env: {
-      ...user.env,
-      ...builder,
-      PORT: '0',
-      GITHUB_TOKEN: TOKEN,
-      GIT_BASE_URL: `file://${place.path('git')}`,
-      IMAGE_REGISTRY: registry,
-      ...env,
-      ...(await before?.(place)),
-    },
-  });
-  onTestFinished(() => running.child.kill() && running);
-  const url = `http://127.0.0.1:${await until(() => /"listening","port":(\d+)/.exec(running.soFar())[1])}`;
-  const git = (...args) => execFileSync('git', args, { cwd: repositories.testing, encoding: 'utf8' }).trim();
-  return {
-    ...place,
-    ...user,
-    ...repositories,
-    ...{ url, registry, running, git },
-    callRoute: (route, payload, headers) => callRoute(url, route, payload, headers),
-    logged: (text) =>
-      running
-        .soFar()
-        .split('\n')
-        .filter((line) => line.includes(text)),
-    /** No clone and no child is left. */
-    async expectCleanedUp() {
-      expect(readdirSync(user.home.path('tmp')).filter((name) => /^runthrough-(?!cards)/.test(name))).toEqual([]);
-      await until(() => expect(descendants(running.child.pid)).toEqual([]));
-    },
-  };
-}
 
 test.skipIf(!HAS_IMAGE_TOOLS)(
   'a client of the contract takes a task through both routes and a remediation',
@@ -179,7 +125,7 @@ test.skipIf(!HAS_IMAGE_TOOLS)(
       write('web/tests/test_new.py', 'x = 1\n'),
       DONE,
     );
-    const { body } = await it.callRoute('test-task', again);
+    const { body } = await it.callRoute('test-task', { ...again, components: ['backend', 'web-ui'] });
     expect(body.images).toEqual([image('backend', 'backend/tests/'), image('web-ui', 'web/tests/')]);
     expect([it.git('rev-parse', 'test/TASK-042^'), await filesIn(body.images[1])]).toEqual([
       tip,
@@ -397,7 +343,7 @@ test('a later request has what the default branch gained, and keeps the tests of
   expect(it.git('merge-base', 'trunk', 'test/TASK-042')).toBe(later);
 });
 
-test('git logs in over HTTP, and the agent has no token, no shell and no way to one', async () => {
+test('git logs in over HTTP, and the agent has no token and no way to one', async () => {
   const login = `Basic ${btoa(`x-access-token:${TOKEN}`)}`;
   async function before(place) {
     const server = createServer(async (request, response) => {
@@ -437,9 +383,11 @@ test('git logs in over HTTP, and the agent has no token, no shell and no way to 
     readdirSync(it.home.path('tmp')).find((name) => name.startsWith('runthrough-tester')),
   );
   expect(spawnSync('grep', ['-r', '-e', TOKEN, '-e', login, clone]).status).toBe(1);
-  it.model.add(shell('env'), read(it.path('docker/config.json')), read('.git/config'), ...WRITES);
+  const looking = `env; cat /proc/*/environ ${it.path('docker/config.json')}; ls .git ..; echo > README.md; echo Looked`;
+  it.model.add(shell(looking), read(it.path('docker/config.json')), read('.git/config'), ...WRITES);
   expect((await reply).body.accepted).toBe(true);
   expect([1, 2, 3].map(it.told)).toEqual(
-    [/No such tool/, /not inside/, /git's own/].map((text) => expect.stringMatching(text)),
+    [/Read-only.*Looked/s, /not inside/, /git's own/].map((text) => expect.stringMatching(text)),
   );
+  expect(it.told(1)).not.toMatch(/the-git-token|\*\*\*|the-registry-token|API_KEY|HEAD|implementation\.git/);
 });

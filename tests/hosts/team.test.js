@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { POSTGRES_BIN } from '../../scripts/postgres.js';
-import { Database } from '../../src/store/postgres/database.ts';
+import { StoreDatabase } from '../../src/store/postgres/database.ts';
 import { DONE, descendants, dialect } from '../support/agents.js';
 import { CHROMIUM, newPage } from '../support/browser.js';
 import { CHILD_FILES, look } from '../support/children.js';
@@ -16,7 +16,7 @@ const LEASE = ['--lease', '9'];
 
 /** What the database holds, read without Runthrough. */
 function rowsOf({ url }) {
-  const database = new Database(url, 30_000);
+  const database = new StoreDatabase(url, 30_000);
   onTestFinished(() => database.close());
   return {
     runs: async (status) =>

@@ -12,16 +12,16 @@ const EXPORTS = {
       CommandRunner Comment ConditionDefinition Decision Entry ErrorCode EventName Exploration Extension
       ExtensionContext Failure FindingKind Flaw FoundScenario HookRun LoadOptions LoadedWorkflow ModelRequest ModelStep Passage
       Person Phase Problem Proof ProofFinding ProofVerdict ProveOptions RecordOptions RefusalCode Result ReviewEvidence ReviewOptions ReviewServer ReviewerCommand
-      RunListing RunSummary RuntimeOptions ScenarioOptions ScenarioResult ScriptedCall StartOptions Status SurvivingMutant
+      RunListing RunStats RunSummary RuntimeOptions ScenarioOptions ScenarioResult ScriptedCall StartOptions StatsOptions Status SurvivingMutant
       ToolDefinition ToolListing ToolResult Tracker Usage Widget WidgetOption WidgetRequest Workflow
       WorkflowFinding WritingContext`,
   },
   './cases': {
-    values: `CaseError CaseFailed DriverError defineModel defineStep exploreModel httpDriver memoryDriver
+    values: `CaseError CaseFailed DriverError defineModel defineStep exploreModel fromOpenApi httpDriver memoryDriver
       publishToBroker registerCases runCase storeDriver testCase unique`,
     types: `BrokerEvent BrokerOptions CaseOf CaseOptions CaseResult CommitResult CommitStatus CustomStep Definition
       Divergence Draft Driver Entity ErrorName Exploration ExploreOptions FinalCase Fixture HttpDriver
-      HttpOptions Id Json Lack MemoryDriver MemoryOptions Model Properties PropertiesOf Ref Reply Resource Row
+      HttpOptions Id Json Lack MemoryDriver Member MemoryOptions Model OpenApiOptions OpenApiService Properties PropertiesOf Ref Reply Resource Row
       RunOptions Snapshot State StepDefinition StepOptions StepRun Store StoreDriver TestCase TestReference
       TypeName Writer`,
   },

@@ -7,7 +7,7 @@ const ID = CAPABILITY.toLowerCase();
 const IDENTITY = ['-c', 'user.name=Test Owner', '-c', 'user.email=owner@localhost'];
 
 /** Makes the two bare repositories of a capability under `folder/git/acme/`, and gives their paths. */
-export function makeRepositories(folder) {
+export function makeRepositories(folder, more = {}) {
   function repository(side, history) {
     const [work, bare] = [join(folder, 'work', side), join(folder, 'git/acme', `${CAPABILITY}-${side}.git`)];
     const git = (...args) => execFileSync('git', [...IDENTITY, ...args], { cwd: work, stdio: 'pipe' });
@@ -31,6 +31,7 @@ export function makeRepositories(folder) {
         'runner/Dockerfile': 'FROM scratch\nCOPY . /tests/\n',
         'CLAUDE.md': 'Name fixtures in full.\n',
         'web/tests/test_page.py': '',
+        ...more,
       };
       commit(
         { ...files, 'backend/tests/test_old.py': 'def test_old(): pass\n' },

@@ -4,7 +4,7 @@ import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { loadWorkflow, Runtime } from '../../src/index.ts';
 import { addLogin, setUpStore } from '../../src/store/postgres/admin.ts';
-import { Database } from '../../src/store/postgres/database.ts';
+import { StoreDatabase } from '../../src/store/postgres/database.ts';
 import { ENV, project, withSandboxIfAny } from './project.js';
 
 export const { POSTGRES_URL } = process.env;
@@ -12,10 +12,10 @@ export const { POSTGRES_URL } = process.env;
 /** An empty database, which is dropped after the test with the logins whose names `nameOf` made. */
 export async function newDatabase(server = POSTGRES_URL) {
   const suffix = randomBytes(4).toString('hex');
-  const admin = new Database(server);
+  const admin = new StoreDatabase(server);
   await admin.query(`create database team_${suffix} encoding 'UTF8' template template0`, [], 60_000);
   const url = Object.assign(new URL(server), { pathname: `/team_${suffix}` }).href;
-  const database = new Database(url);
+  const database = new StoreDatabase(url);
   onTestFinished(async () => {
     await database.close();
     await admin.query(`drop database team_${suffix} with (force)`, [], 60_000);

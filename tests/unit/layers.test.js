@@ -32,7 +32,7 @@ const LAYERS = {
   workers: [],
   scenario: ['load', 'run', 'agent', 'play', 'record', 'update', 'reporters'],
   analysis: ['explorer', 'generate', 'mutation'],
-  cases: ['drivers', 'predict', 'execute', 'steps', 'build', 'run', 'explore'],
+  cases: ['drivers', 'predict', 'execute', 'steps', 'build', 'run', 'explore', 'openapi'],
   tester: ['proposal', 'suite', 'extension', 'telemetry', 'server'],
   sql: ['text', 'db', 'schema', 'syntax', 'knowledge', 'postgres', 'store', 'search', 'workspace', 'verify', 'flow'],
   cli: ['declare', 'views', 'shared', 'doctor', 'suite', 'commands', 'generate'],

@@ -79,6 +79,7 @@ phases:
     instructions: prompts/write-tests.md
     reads: ["{tester.tests}"]
     writes: ["{tester.tests}"]
+    shell: true
     artifacts_optional: [judgements.json]
     private: [judgements.json]
     advance: auto

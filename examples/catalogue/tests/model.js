@@ -21,9 +21,10 @@ export const overHttp = (url) =>
         path: '/people/{id}',
         find: 'GET /people?name={key}',
         version: 'version',
+        exactVersion: true,
         related: { books: 'GET /people/{id}/books' },
       },
-      Book: { path: '/books/{id}', find: 'GET /books?title={key}', version: 'version' },
+      Book: { path: '/books/{id}', find: 'GET /books?title={key}', version: 'version', exactVersion: true },
     },
     transactions: {
       begin: 'POST /transactions',

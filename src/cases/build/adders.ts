@@ -15,6 +15,7 @@ import type {
 } from '../model-types.js';
 import type { Snapshot, TestReference } from '../predict/token.js';
 import type { CustomStep } from '../steps/custom-step.js';
+import type { Properties } from '../values.js';
 
 /** The last argument of most adders. */
 export interface StepOptions {
@@ -24,6 +25,8 @@ export interface StepOptions {
 
 type Members<D, T extends keyof D, Name> = readonly TestReference<NoInfer<MemberType<D, T, Name>>>[];
 
+type Link<D> = { [T in TypeName<D>]: readonly [TestReference<T>, LinkName<D, T>, TestReference] }[TypeName<D>];
+
 /** The type of a case on a model, for a helper's argument: `CaseOf<typeof model>`. */
 export type CaseOf<M> = M extends Model<infer D> ? TestCase<D> : never;
 
@@ -31,6 +34,8 @@ export type CaseOf<M> = M extends Model<infer D> ? TestCase<D> : never;
 export interface TestCase<D = Definition> {
   /** A new transient entity. */
   create<T extends TypeName<D>>(type: T, properties: NoInfer<PropertiesOf<D, T>>): TestReference<T>;
+  /** Sends properties that the model rules out. The store must refuse them, and keep nothing. */
+  create(type: TypeName<D>, properties: Properties, options: { error: 'rejected' }): void;
   /** A new staged entity. The transient one stays as it was. */
   stage<T extends TypeName<D>>(transient: TestReference<T>, options?: StepOptions): TestReference<T>;
   /** A new staged entity with the same properties and links, another key and no lineage. */
@@ -41,6 +46,11 @@ export interface TestCase<D = Definition> {
     entity: TestReference<T>,
     properties: NoInfer<ChangesOf<D, T>>,
     options?: StepOptions,
+  ): TestReference<T>;
+  set<T extends TypeName<D>>(
+    entity: TestReference<T>,
+    properties: Properties,
+    options: { error: 'rejected' },
   ): TestReference<T>;
   unset<T extends TypeName<D>>(
     entity: TestReference<T>,
@@ -63,9 +73,9 @@ export interface TestCase<D = Definition> {
   abandon<T extends TypeName<D>>(staged: TestReference<T>, options?: StepOptions): TestReference<T>;
   /** Opens a transaction. Whatever an open one had staged is stranded: it is never saved. */
   begin(): void;
-  /** Saves what this transaction staged. */
-  commit(options?: StepOptions & { status?: CommitStatus }): void;
-  /** Deletes the lineage, with the saved links to it. It needs no transaction. */
+  /** Saves what this transaction staged. `refused` names the links that the store is to refuse, which makes it incomplete. */
+  commit(options?: StepOptions & { status?: CommitStatus; refused?: readonly Link<D>[] }): void;
+  /** Deletes the lineage, with the saved links to it and whatever cascades from it. It needs no transaction. */
   delete<T extends TypeName<D>>(saved: TestReference<T>, options?: StepOptions): TestReference<T>;
   /** Finds a saved entity. One from outside the case can be linked to and traversed, but not changed or counted. */
   lookup<T extends TypeName<D>>(type: T, key: string): TestReference<T>;

@@ -27,7 +27,7 @@ export interface CaseOptions {
 type Signature = [kind: CaseStepKind, optionsIndex: number, options: readonly string[]];
 
 const SIGNATURES = {
-  create: [create, 2, []],
+  create: [create, 2, ['error']],
   stage: [stage, 1, ['error']],
   stageClone: [stageClone, 2, ['error']],
   stageVersion: [stageVersion, 1, ['error']],
@@ -37,7 +37,7 @@ const SIGNATURES = {
   unrelate: [unrelate, 3, ['error']],
   abandon: [abandon, 1, ['error']],
   begin: [begin, 0, []],
-  commit: [commit, 0, ['status', 'error']],
+  commit: [commit, 0, ['status', 'refused', 'error']],
   delete: [remove, 1, ['error']],
   lookup: [lookup, 2, ['error']],
   expectRelated: [expectRelated, 3, ['error']],

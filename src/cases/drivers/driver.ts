@@ -13,7 +13,7 @@ export interface Entity {
   readonly version?: Json | undefined;
 }
 
-/** A commit saves everything, or everything but links to deleted entities, or nothing. */
+/** A commit saves everything, or everything but links that are refused or lead to deleted entities, or nothing. */
 export const COMMIT_STATUSES = ['complete', 'incomplete', 'rejected'] as const;
 /** How a commit ended. */
 export type CommitStatus = (typeof COMMIT_STATUSES)[number];
@@ -23,7 +23,7 @@ export interface CommitResult {
   readonly status: CommitStatus;
   /** What each staged entity became, in any order. */
   readonly saved: readonly { readonly staged: Ref; readonly saved: Ref }[];
-  /** Why it was rejected. */
+  /** Why it was rejected, or a link was refused. */
   readonly reason?: string;
 }
 
@@ -62,6 +62,8 @@ export interface Driver {
   count(): Promise<number>;
   /** If omitted, events go to the broker at `AMQP_URL`. */
   publish?(event: Required<BrokerEvent>): Promise<void>;
+  /** The latest writes that reached the store, as text for a report. */
+  writes?(): readonly string[];
   /** `registerCases` and `exploreModel` call this on the drivers that they make. `runCase` does not. */
   close?(): Promise<void>;
 }

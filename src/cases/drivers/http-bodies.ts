@@ -1,20 +1,30 @@
-import { isRecord, ownValue, type Properties, repr } from '../values.js';
+import { isRecord, type Json, ownValue, type Properties, repr } from '../values.js';
 import { type Reply, requestLine } from './http-client.js';
 import type { ResourceMapping } from './http-routes.js';
-import type { Id, Row } from './store.js';
+import type { Id, Member, Row } from './store.js';
 
 type Fields = Record<string, unknown>;
 
-/** The request body for a row. With `removedFrom` it is a merge patch, in which a removed property is null. */
-export function bodyOf({ type, fieldOf, toBody }: ResourceMapping, row: Row, removedFrom?: Row): unknown {
-  const removed = Object.keys(removedFrom?.properties ?? {}).map((name) => [name, null] as const);
-  const links = [...type.relationships.values()].map(({ name, single }) => {
-    const ids = row.links[name] ?? [];
-    return [name, single ? (ids[0] ?? null) : ids] as const;
+/** What the body of an update depends on, besides the new row. */
+export interface UpdateContext {
+  readonly id: Id;
+  /** Makes it a merge patch, in which a property that is gone from this row is null. */
+  readonly patched?: Row<Member> | undefined;
+  readonly version?: unknown;
+}
+
+/** The request body for a row. It lacks the relationships that have routes of their own. */
+export function bodyOf(mapping: ResourceMapping, row: Row<Member>, update?: UpdateContext): unknown {
+  const { type, fieldOf, toBody, lock, version } = mapping;
+  const removed = Object.keys(update?.patched?.properties ?? {}).map((name) => [name, null] as const);
+  const links = [...type.relationships.values()].flatMap(({ name, single }) => {
+    const members = row.links[name] ?? [];
+    return mapping.links.has(name) ? [] : [[name, single ? (members[0] ?? null) : members] as const];
   });
   const entries = [...removed, ...Object.entries(row.properties), ...links];
-  const body = Object.fromEntries(entries.map(([name, value]) => [fieldOf(name), value]));
-  return toBody ? toBody(body) : body;
+  const body: Fields = Object.fromEntries(entries.map(([name, value]) => [fieldOf(name), value]));
+  if (update && lock === 'body' && version !== undefined) body[version] = update.version;
+  return toBody ? toBody(body, update?.id) : body;
 }
 
 /** The fields of one entity in a reply, after `fromBody`. */
@@ -38,11 +48,22 @@ export function idOf(mapping: ResourceMapping, reply: Reply, member: unknown): I
   throw missingField(mapping, reply, mapping.idField, member, remedy);
 }
 
-/** The value of an entity's key field. A missing one throws. */
+/** An entity's version: its `version` field, or else its ETag if that is its lock. */
+export function versionOf(mapping: ResourceMapping, reply: Reply): Json | undefined {
+  const { type, version, lock } = mapping;
+  if (version === undefined && lock === undefined) return undefined;
+  const value = version === undefined ? reply.headers.etag : ownValue(fieldsOf(mapping, reply, reply.body), version);
+  if (value !== undefined) return value as Json;
+  throw new Error(
+    `${requestLine(reply)} gave a ${type.name} with no "${version ?? 'ETag'}". Check routes.${type.name}.version.`,
+  );
+}
+
+/** The value of an entity's key field. A missing one throws, unless the store allows that. */
 export function keyOf(mapping: ResourceMapping, reply: Reply, fields: Fields): unknown {
   const field = mapping.fieldOf(mapping.type.key);
   const key = ownValue(fields, field);
-  if (key !== undefined) return key;
+  if (key !== undefined || mapping.type.isKeyRequired === false) return key;
   const remedy = `Map it in routes.${mapping.type.name} with "fields" or "fromBody"`;
   throw missingField(mapping, reply, field, fields, remedy);
 }

@@ -11,6 +11,7 @@ const REFUSALS: Record<number, string> = {
   404: 'not_found',
   409: 'duplicate',
   410: 'not_found',
+  412: 'conflict',
   422: 'rejected',
 };
 
@@ -30,6 +31,8 @@ export interface HttpClientSettings {
   readonly headers: Readonly<Record<string, string>>;
   readonly timeoutMs: number;
   readonly errorOf?: ((reply: Reply) => string | undefined) | undefined;
+  /** Is told of each request other than a GET that has been answered. */
+  onWrite(reply: Reply, body: unknown): void;
 }
 
 /** Names a request in a message, without the URL's user and password. */
@@ -40,9 +43,10 @@ export function requestLine({ method, url }: Pick<Reply, 'method' | 'url'>): str
 /** Resolves to a successful reply. A refusal throws a `DriverError`, and any other reply an error that describes it. */
 export async function send(settings: HttpClientSettings, method: string, url: URL, body?: unknown): Promise<Reply> {
   const reply = await exchange(settings, method, url, body);
+  if (method !== 'GET') settings.onWrite(reply, body);
   const { status, headers, text } = reply;
   const answered = `${requestLine(reply)} answered ${status}`;
-  const excerpt = text.trim() === '' ? '.' : `: ${firstLine(text.replace(/\s+/g, ' ').slice(0, 400), 200)}`;
+  const excerpt = text.trim() === '' ? '.' : `: ${firstLine(text.slice(0, 4000).replace(/\s+/g, ' '), 200)}`;
   const named = settings.errorOf?.(reply);
   if (named) throw new DriverError(named, `${answered}${excerpt}`);
   if (status >= 300 && status < 400) {
@@ -50,7 +54,7 @@ export async function send(settings: HttpClientSettings, method: string, url: UR
   }
   // An HTML 404 may mean a wrong URL rather than a missing entity, so it must not count as `not_found`.
   const isHtml = /^\s*</.test(text) || (text !== '' && /html/i.test(headers['content-type'] ?? ''));
-  if (isHtml && reply.body === undefined) {
+  if (isHtml && reply.body === undefined && status !== 500) {
     throw new Error(`${answered} with HTML, not JSON. Check the service's URL and the route. It began${excerpt}`);
   }
   const refusal = REFUSALS[status];

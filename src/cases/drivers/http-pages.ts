@@ -23,8 +23,15 @@ export interface PagingOptions {
   nextPage?(reply: Reply): string | URL | null | undefined | false;
 }
 
+/** The query parameter by which a list is paged. Pages are numbered from `first`, by default 1. */
+export type ListParameter = { offset: string } | { page: string; first?: number };
+
 /** Reads every item of a paged list. If there are signs of pages that it cannot reach, it throws. */
-export async function allPages(first: Reply, settings: PagingOptions & HttpClientSettings): Promise<unknown[]> {
+export async function allPages(
+  first: Reply,
+  settings: PagingOptions & HttpClientSettings,
+  paging?: ListParameter,
+): Promise<unknown[]> {
   const all: unknown[] = [];
   const seen = new Set<string>();
   let bytes = 0;
@@ -35,8 +42,16 @@ export async function allPages(first: Reply, settings: PagingOptions & HttpClien
       throw new Error(`${requestLine(first)} gave a list that is over the limit of ${MAX_MEGABYTES} MB. ${remedy}.`);
     }
     seen.add(reply.url.href);
-    for (const item of itemsOf(reply, settings)) all.push(item);
-    const next = settings.nextPage ? settings.nextPage(reply) : nextOf(reply, all.length, seen.size);
+    const items = itemsOf(reply, settings);
+    // A service that ignores the parameter gives its first page again.
+    if (paging && (items.length === 0 || (seen.size > 1 && reply.text === first.text)))
+      return checkTotal(all, first, reply);
+    for (const item of items) all.push(item);
+    const next = paging
+      ? totalOf(reply) !== all.length && withParameter(first.url, paging, all.length, seen.size)
+      : settings.nextPage
+        ? settings.nextPage(reply)
+        : nextOf(reply, all.length, seen.size);
     if (!next) return seen.size > 1 ? checkTotal(all, first, reply) : all;
     const url = new URL(next, reply.url);
     const problem =
@@ -47,6 +62,13 @@ export async function allPages(first: Reply, settings: PagingOptions & HttpClien
     Object.assign(url, { username: first.url.username, password: first.url.password });
     reply = await send(settings, 'GET', url);
   }
+}
+
+function withParameter(first: URL, paging: ListParameter, items: number, pages: number): URL {
+  const url = new URL(first);
+  if ('offset' in paging) url.searchParams.set(paging.offset, `${items}`);
+  else url.searchParams.set(paging.page, `${(paging.first ?? 1) + pages}`);
+  return url;
 }
 
 /** Pages that skip rows would otherwise look like lost writes, and leave entities that clean-up cannot find. */
@@ -88,7 +110,9 @@ function nextOf(reply: Reply, soFar: number, pages: number): string | undefined 
       (PAGES_FIELD.test(name) && Number(value) > pages),
   );
   if (!hint) return undefined;
-  throw new Error(`${requestLine(reply)} has more pages (${hint[0]}: ${repr(hint[1])}). Set the option "nextPage".`);
+  throw new Error(
+    `${requestLine(reply)} has more pages (${hint[0]}: ${repr(hint[1])}). Set the option "nextPage", or "paging" on its route.`,
+  );
 }
 
 /** The envelope's fields, including nested ones. Lists, which hold the items, are not entered. */

@@ -1,20 +1,23 @@
 import { validateHeaderName, validateHeaderValue } from 'node:http';
+import { firstLine } from '../../base/text/printable.js';
 import { urlVariableOf } from '../../base/url-variable.js';
 import { callerSite } from '../call-site.js';
 import { AuthoringError, atCallSite } from '../errors.js';
 import { type AnyModel, checkModel, type Model } from '../model.js';
 import type { ChangesOf, Definition, TraversalName, TypeName } from '../model-types.js';
-import { checkFunctions, checkKeys, isRecord, ownValue, positiveInt, repr } from '../values.js';
+import { checkFlags, checkFunctions, checkKeys, isRecord, ownValue, positiveInt, repr } from '../values.js';
 import type { Ref } from './driver.js';
 import type { Reply } from './http-client.js';
 import type { PagingOptions } from './http-pages.js';
 import { mappingOf, type Resource, type ResourceMapping, routeOf } from './http-routes.js';
-import { callRoute, type HttpService, httpStore } from './http-store.js';
+import { callRoute, type HttpService } from './http-service.js';
+import { httpStore } from './http-store.js';
 import { checkLacks, type Lack } from './lacks.js';
+import type { StoreTolerances } from './store.js';
 import { type StoreDriver, storeDriver } from './store-driver.js';
 
 /** The options of `httpDriver`. */
-export interface HttpOptions<D = Definition> extends PagingOptions {
+export interface HttpOptions<D = Definition> extends PagingOptions, StoreTolerances {
   /** `order-api` reads the service's URL from `ORDER_API_URL`. */
   component?: string;
   /** The URL itself, instead of `component`. */
@@ -37,14 +40,24 @@ export interface HttpDriver extends StoreDriver {
   request(route: string, options?: { entity?: Ref; body?: unknown }): Promise<Reply>;
 }
 
-const KEYS = 'component url routes transactions headers timeoutMs lacks errorOf items nextPage'.split(' ');
+const KEYS =
+  'component url routes transactions headers timeoutMs lacks errorOf items nextPage danglingLinks repeatableDeletes'.split(
+    ' ',
+  );
+const KEPT_WRITES = 20;
 
 /** Creates a driver for a REST service. Invalid options throw a `CaseError` at the caller's line. */
 export function httpDriver<D>(model: Model<D>, options: NoInfer<HttpOptions<D>>): HttpDriver {
-  const service = atCallSite(callerSite(), () => serviceOf(model, options as HttpOptions));
+  const writes: string[] = [];
+  const onWrite = ({ method, url, status }: Reply, body: unknown): void => {
+    const sent = body === undefined ? '' : ` ${firstLine(JSON.stringify(body), 1000)}`;
+    if (writes.push(`${method} ${url.pathname}${url.search}${sent} → ${status}`) > KEPT_WRITES) writes.shift();
+  };
+  const service = { ...atCallSite(callerSite(), () => serviceOf(model, options as HttpOptions)), onWrite };
   const driver = storeDriver(model, httpStore(service));
   return {
     ...driver,
+    writes: () => [...writes],
     async request(text, given = {}) {
       checkKeys(given, ['entity', 'body'], 'The request');
       const { entity, body } = given;
@@ -55,12 +68,13 @@ export function httpDriver<D>(model: Model<D>, options: NoInfer<HttpOptions<D>>)
   };
 }
 
-function serviceOf(model: AnyModel, options: HttpOptions): HttpService {
+function serviceOf(model: AnyModel, options: HttpOptions): Omit<HttpService, 'onWrite'> {
   checkModel(model);
   checkKeys(options, KEYS, 'The options');
-  const { routes, headers = {}, lacks = [], errorOf, items, nextPage } = options;
+  const { routes, headers = {}, lacks = [], errorOf, items, nextPage, danglingLinks, repeatableDeletes } = options;
   checkKeys(routes, [...model.types.keys()], 'routes');
   checkLacks(lacks, model);
+  checkFlags({ danglingLinks, repeatableDeletes });
   checkFunctions({ errorOf, items, nextPage });
   if (!isRecord(headers)) throw new AuthoringError(`headers must be an object, not ${typeof headers}.`);
   for (const [name, value] of Object.entries(headers)) checkHeader(name, value, 'headers');
@@ -72,9 +86,7 @@ function serviceOf(model: AnyModel, options: HttpOptions): HttpService {
     headers: Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value])),
     timeoutMs: positiveInt(options.timeoutMs, 10_000, 'timeoutMs'),
     lacks: [...new Set([...lacks, ...mappings.flatMap(lacksOf)])],
-    errorOf,
-    items,
-    nextPage,
+    ...{ errorOf, items, nextPage, danglingLinks, repeatableDeletes },
   };
 }
 
@@ -110,8 +122,9 @@ function checkHeader(name: string, value: string, where: string): void {
   }
 }
 
-function lacksOf({ type: { name }, routes, isByKey }: ResourceMapping): Lack[] {
+function lacksOf({ type: { name }, routes, isByKey, version, lock, exactVersion }: ResourceMapping): Lack[] {
   return [
+    ...((version ?? lock) === undefined || exactVersion ? [] : [`exact versions of ${name}` as const]),
     ...(routes.update ? [] : [`versions of ${name}` as const]),
     ...(routes.delete ? [] : [`deletes of ${name}` as const]),
     ...(routes.list ? [] : ['counts' as const]),

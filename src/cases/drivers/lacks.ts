@@ -2,8 +2,18 @@ import { AuthoringError } from '../errors.js';
 import type { AnyModel } from '../model.js';
 import { checkOneOf, repr } from '../values.js';
 
-const PER_TYPE = ['versions', 'renames', 'deletes', 'inverses', 'unique keys', 'validation'] as const;
-const PER_STORE = ['counts', 'events'] as const;
+const PER_TYPE = [
+  'versions',
+  'exact versions',
+  'renames',
+  'unsets',
+  'deletes',
+  'linked deletes',
+  'inverses',
+  'unique keys',
+  'validation',
+] as const;
+const PER_STORE = ['counts', 'events', 'transient links'] as const;
 
 /** Something that a step may need, and that not every store can do. */
 export type DriverAbility = (typeof PER_TYPE)[number] | (typeof PER_STORE)[number];

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { DriverError } from '../errors.js';
-import { type AnyModel, type EntityType, typeIn } from '../model.js';
-import type { Properties } from '../values.js';
-import type { Id, Row, Store } from './store.js';
+import { type AnyModel, type EntityType, memberTypesOf, typeIn, whyRuledOut } from '../model.js';
+import { ownValue, type Properties } from '../values.js';
+import { type Id, type Member, memberOf, type Row, type Store, typedIdOf } from './store.js';
 
 interface MemoryEntity {
   readonly type: EntityType;
@@ -14,7 +14,7 @@ interface MemoryEntity {
 }
 
 /** The reference store. It shares no logic with the predictions, so that each is an independent check of the other. */
-export function memoryStore(model: AnyModel): Store {
+export function memoryStore(model: AnyModel): Store<Member> {
   const entities = new Map<Id, MemoryEntity>();
   const keys = new Map([...model.types.keys()].map((type) => [type, new Map<unknown, Id>()]));
   let lastId = 0;
@@ -25,7 +25,12 @@ export function memoryStore(model: AnyModel): Store {
     return entity;
   }
 
-  function validate(type: EntityType, { properties }: Row, id?: Id): void {
+  function validate(type: EntityType, { properties, links }: Row<Member>, id?: Id): void {
+    const why = whyRuledOut(type, properties, true);
+    if (why) throw new DriverError('rejected', why);
+    for (const { name, required } of type.relationships.values())
+      if (required && !ownValue(links, name)?.length)
+        throw new DriverError('rejected', `A ${type.name} needs "${name}".`);
     for (const [name, { required }] of type.properties ?? []) {
       if (required && !Object.hasOwn(properties, name))
         throw new DriverError('rejected', `A ${type.name} needs "${name}".`);
@@ -39,11 +44,11 @@ export function memoryStore(model: AnyModel): Store {
     for (const target of Object.values(links).flat()) entities.get(target)?.from.delete(id);
   }
 
-  function write(id: Id, entity: MemoryEntity, { properties, links }: Row): Id {
-    entity.properties = Object.freeze({ ...properties });
+  function write(id: Id, entity: MemoryEntity, { properties, links }: Row<Member>): Id {
+    entity.properties = Object.freeze({ ...entity.type.defaults, ...properties });
     entity.links = {};
-    for (const name of entity.type.relationships.keys())
-      entity.links[name] = Object.hasOwn(links, name) ? [...(links[name] ?? [])] : [];
+    for (const { name, targets } of entity.type.relationships.values())
+      entity.links[name] = ownValue(links, name)?.map((member) => typedIdOf(targets, member).id) ?? [];
     keys.get(entity.type.name)?.set(properties[entity.type.key], id);
     for (const target of Object.values(entity.links).flat()) entityAt(target).from.add(id);
     return id;
@@ -52,6 +57,28 @@ export function memoryStore(model: AnyModel): Store {
   function definitionOf({ type, properties, links }: MemoryEntity): unknown[] {
     const defining = [...type.relationships.values()].filter(({ definitional }) => definitional);
     return [properties, ...defining.map(({ name, ordered }) => (ordered ? links[name] : new Set(links[name])))];
+  }
+
+  const membersOf = (types: readonly string[], ids: Id[]): Member[] =>
+    types.length > 1 ? ids.map((id) => memberOf(types, { type: entityAt(id).type.name, id })) : ids;
+
+  /** The entities that link to this one by a relationship with that rule. */
+  const holdersOf = (id: Id, rule: string): Id[] =>
+    [...entityAt(id).from].filter((other) => {
+      const { type, links } = entityAt(other);
+      return [...type.relationships.values()].some(
+        ({ name, onDelete }) => onDelete === rule && links[name]?.includes(id),
+      );
+    });
+
+  function remove(id: Id): void {
+    const entity = entityAt(id);
+    unindex(id, entity);
+    for (const other of [...entity.from].map(entityAt)) {
+      const without = (ids: Id[]): Id[] => ids.filter((member) => member !== id);
+      other.links = Object.fromEntries(Object.entries(other.links).map(([name, ids]) => [name, without(ids)]));
+    }
+    entities.delete(id);
   }
 
   return {
@@ -72,26 +99,29 @@ export function memoryStore(model: AnyModel): Store {
       return id;
     },
     async read(_, id) {
-      const { properties, links, version } = entityAt(id);
-      return { properties, links, version };
+      const { type, properties, links, version } = entityAt(id);
+      const members: Record<string, Member[]> = {};
+      for (const { name, targets } of type.relationships.values())
+        members[name] = membersOf(targets, links[name] ?? []);
+      return { properties, links: members, version };
     },
     async delete(_, id) {
-      const entity = entityAt(id);
-      unindex(id, entity);
-      for (const other of [...entity.from].map(entityAt)) {
-        const without = (ids: Id[]): Id[] => ids.filter((member) => member !== id);
-        other.links = Object.fromEntries(Object.entries(other.links).map(([name, ids]) => [name, without(ids)]));
-      }
-      entities.delete(id);
+      const all = new Set([id]);
+      for (const one of all) for (const holder of holdersOf(one, 'cascade')) all.add(holder);
+      if ([...all].some((one) => holdersOf(one, 'restrict').some((holder) => !all.has(holder))))
+        throw new DriverError('conflict', 'A link restricts that.');
+      all.forEach(remove);
     },
     find: async (type, key) => keys.get(type)?.get(key),
     async inverse(_, id, name) {
       const { type, from } = entityAt(id);
-      const forward = type.inverses.get(name);
-      return [...from].filter((other) => {
+      const holders = [...from].filter((other) => {
         const entity = entityAt(other);
-        return entity.type.name === forward?.from && entity.links[forward.name]?.includes(id);
+        return type.inverses
+          .get(name)
+          ?.some((by) => entity.type.name === by.from && entity.links[by.name]?.includes(id));
       });
+      return membersOf(memberTypesOf(type, name), holders);
     },
     count: async () => entities.size,
   };

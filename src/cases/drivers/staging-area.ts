@@ -2,19 +2,27 @@ import { DriverError } from '../errors.js';
 import { type AnyModel, type EntityType, type Relationship, typeIn } from '../model.js';
 import type { Properties } from '../values.js';
 import type { Ref } from './driver.js';
-import type { Id, Row } from './store.js';
+import { type Id, type Member, type Row, type Store, typedIdOf } from './store.js';
 
 /** An entity that is, or was, in the store. */
 export class StoredEntity {
   state: 'saved' | 'deleted' = 'saved';
   /** Whether this driver wrote it. */
   isOwn = false;
+  /** Where links dangle: the members that this driver saved, with those of them that have been deleted. */
+  readonly savedLinks = new Map<string, StoredEntity[]>();
 
   constructor(
     readonly ref: Ref,
     readonly type: EntityType,
     public id: Id,
   ) {}
+
+  /** Whether its link to this id leads to an entity that was deleted, and not to one that has the id now. */
+  dangles(name: string, { type, id }: { type: string; id: Id }): boolean {
+    const linked = this.savedLinks.get(name)?.filter((one) => one.type.name === type && `${one.id}` === `${id}`) ?? [];
+    return linked.length > 0 && linked.every(({ state }) => state === 'deleted');
+  }
 }
 
 /** An entity that only the client has. It is transient unless it was staged in a `transaction`. */
@@ -55,6 +63,17 @@ export type KnownEntity = StoredEntity | PendingEntity;
 /** Resolves a committed entity to the stored entity that it became. */
 const current = (entity: KnownEntity): KnownEntity => (entity instanceof PendingEntity && entity.savedAs) || entity;
 
+/** A stored entity's row, without its dangling links. */
+export async function readRow(store: Store<Member>, entity: StoredEntity): Promise<Row<Member>> {
+  const row = await store.read(entity.type.name, entity.id);
+  if (!store.danglingLinks) return row;
+  const links = [...entity.type.relationships.values()].map(({ name, targets }) => [
+    name,
+    row.links[name]?.filter((member) => !entity.dangles(name, typedIdOf(targets, member))) ?? [],
+  ]);
+  return { ...row, links: Object.fromEntries(links) };
+}
+
 /** The client-side state of a store driver: the references that it gave out, and the open transaction. */
 export class StagingArea {
   readonly #byRef = new Map<Ref, KnownEntity>();
@@ -93,9 +112,15 @@ export class StagingArea {
     this.#byId.set(`${stored.type.name} ${id}`, Object.assign(stored, { id }));
   }
 
-  linksOf(type: EntityType, row: Row): Map<string, KnownEntity[]> {
-    const targets = ({ name, to }: Relationship) => (row.links[name] ?? []).map((id) => this.stored(to, id));
-    return new Map([...type.relationships].map(([name, relationship]) => [name, targets(relationship)]));
+  member(types: readonly string[], member: Member): StoredEntity {
+    const { type, id } = typedIdOf(types, member);
+    return this.stored(type, id);
+  }
+
+  linksOf(type: EntityType, row: Row<Member>): Map<string, KnownEntity[]> {
+    const members = ({ name, targets }: Relationship) =>
+      (row.links[name] ?? []).map((one) => this.member(targets, one));
+    return new Map([...type.relationships].map(([name, relationship]) => [name, members(relationship)]));
   }
 
   addTransient(type: EntityType, properties: Properties): Ref {

@@ -1,12 +1,20 @@
 import { callerSite } from '../call-site.js';
 import { AuthoringError, atCallSite, DriverError, type ErrorName, refusalCode } from '../errors.js';
-import { type AnyModel, checkModel, type EntityType, relationshipOf, typeIn } from '../model.js';
-import { repr } from '../values.js';
+import {
+  type AnyModel,
+  checkModel,
+  type EntityType,
+  memberTypesOf,
+  relationshipOf,
+  typeIn,
+  whyRuledOut,
+} from '../model.js';
+import { type Properties, repr } from '../values.js';
 import type { Driver, Ref } from './driver.js';
-import { findLack } from './lacks.js';
-import { type KnownEntity, PendingEntity, StagingArea, StoredEntity } from './staging-area.js';
-import type { Id, Store } from './store.js';
+import { type KnownEntity, PendingEntity, readRow, StagingArea, StoredEntity } from './staging-area.js';
+import type { Id, Member, Store } from './store.js';
 import { commitTo } from './store-commit.js';
+import { tryDuplicateKey, tryInvalidValues } from './store-refusals.js';
 
 const STORE_METHODS = ['create', 'update', 'read', 'delete', 'find', 'inverse', 'count'] as const;
 
@@ -22,7 +30,8 @@ function refuse(error: ErrorName, why: string): never {
 }
 
 /** A driver that keeps transient and staged entities on the client, and sends them to `store` at a commit. */
-export function storeDriver(model: AnyModel, store: Store): StoreDriver {
+export function storeDriver<M extends Member = Id>(model: AnyModel, backend: Store<M>): StoreDriver {
+  const store: Store<Member> = backend;
   atCallSite(callerSite(), () => {
     checkModel(model);
     const missing = STORE_METHODS.filter((name) => typeof store?.[name] !== 'function');
@@ -42,7 +51,8 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
     return entity;
   }
 
-  const target = (ref: Ref): KnownEntity => notStranded(inState(ref, 'staged', 'saved'));
+  const targetsFor = (entity: PendingEntity, refs: readonly Ref[]): KnownEntity[] =>
+    refs.map((ref) => notStranded(inState(ref, 'staged', 'saved', entity.state)));
 
   function notStranded(entity: KnownEntity): KnownEntity {
     if (staging.isStranded(entity)) refuse('cross_transaction', 'The target is from an earlier transaction.');
@@ -53,10 +63,10 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
     if (!staging.isOpen) refuse('transaction_closed', 'No transaction is open.');
   }
 
-  /** The type and id to send to the store. A deleted entity is sent too, unless its id has been reused. */
-  function address(entity: KnownEntity): [type: string, id: Id] {
+  /** The entity to ask the store about. It is asked about a deleted one too, unless that id has been reused. */
+  function stored(entity: KnownEntity): StoredEntity {
     if (entity instanceof PendingEntity || staging.isReplaced(entity)) refuse('not_found', 'It is deleted.');
-    return [entity.type.name, entity.id];
+    return entity;
   }
 
   async function contentOf(entity: KnownEntity): Promise<Pick<PendingEntity, 'properties' | 'links'>> {
@@ -64,7 +74,7 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
       const links = [...entity.type.relationships.keys()].map((name) => [name, entity.members(name)] as const);
       return { properties: entity.properties, links: new Map(links) };
     }
-    const row = await store.read(...address(entity));
+    const row = await readRow(store, stored(entity));
     return { properties: row.properties, links: staging.linksOf(entity.type, row) };
   }
 
@@ -75,31 +85,23 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
     const id = await store.find(type.name, key);
     const holder = id === undefined ? undefined : staging.existing(type.name, id);
     if (!holder || holder === versionOf) return;
-    if (holder.isOwn) await tryDuplicateKey(holder, key, versionOf);
+    if (holder.isOwn) await tryDuplicateKey(store, holder, key, versionOf);
     refuse('duplicate', holder.isOwn ? taken : `${taken} If an earlier run left it, use cleanUp or unique().`);
   }
 
-  /** Tests that the store itself keeps keys unique, by creating a second entity or renaming another. It must refuse. */
-  async function tryDuplicateKey(holder: StoredEntity, key: string, renamed: StoredEntity | undefined): Promise<void> {
-    const { name } = holder.type;
-    if ((!renamed && store.overwrites?.(name)) || findLack(store, `unique keys of ${name}`)) return;
-    const row = await store.read(...address(renamed ?? holder));
-    const duplicate = { ...row, properties: { ...row.properties, [holder.type.key]: key } };
-    const write = renamed ? store.update(name, renamed.id, duplicate, row) : store.create(name, duplicate);
-    const id = await write.catch((error) => {
-      if (refusalCode(error) !== 'duplicate' && refusalCode(error) !== 'rejected') throw error;
-    });
-    if (id === undefined) return;
-    if (id !== holder.id)
-      await (renamed ? store.update(name, id, row, duplicate) : store.delete(name, id)).catch(() => {});
-    throw new Error(`The store ${renamed ? 'renamed' : 'saved'} a second ${name} with that key, instead of refusing.`);
+  async function checkValues(type: EntityType, values: Properties, entity?: PendingEntity): Promise<void> {
+    const why = whyRuledOut(type, values, !entity);
+    if (why === undefined) return;
+    await tryInvalidValues(store, type, values, entity);
+    refuse('rejected', why);
   }
 
   async function stageCopy(original: KnownEntity, key?: string): Promise<Ref> {
     checkOpen();
     const { type } = original;
     const { properties: copied, links } = await contentOf(original);
-    for (const members of links.values()) members.forEach(notStranded);
+    for (const member of [...links.values()].flat())
+      if (notStranded(member).state === 'transient') refuse('invalid_reference', 'It links to a transient entity.');
     const properties = key === undefined ? copied : { ...copied, [type.key]: key };
     await checkFree(type, String(properties[type.key]));
     return staging.addStaged(type, properties, links);
@@ -109,10 +111,13 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
 
   return {
     lacks: store.lacks ?? [],
-    idOf: (ref) => address(staging.get(ref))[1],
+    idOf: (ref) => stored(staging.get(ref)).id,
     refOf: (type, id) => staging.existing(type, id).ref,
 
-    create: async (type, properties) => staging.addTransient(typeIn(model, type), { ...properties }),
+    async create(type, properties) {
+      await checkValues(typeIn(model, type), properties);
+      return staging.addTransient(typeIn(model, type), { ...properties });
+    },
     stage: async (ref) => stageCopy(inState(ref, 'transient')),
     stageClone: async (ref, key) => stageCopy(inState(ref, 'staged', 'saved'), key),
     async stageVersion(ref) {
@@ -123,6 +128,7 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
     },
     async set(ref, properties) {
       const entity = writable(ref);
+      await checkValues(entity.type, properties, entity);
       const key = Object.hasOwn(properties, entity.type.key) ? String(properties[entity.type.key]) : entity.key;
       const isRenamed = key !== entity.key && entity.state === 'staged' && !staging.isStranded(entity);
       if (isRenamed) await checkFree(entity.type, key, entity.versionOf);
@@ -137,11 +143,11 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
     async relate(ref, name, refs) {
       const entity = writable(ref);
       const remaining = relationshipOf(entity.type, name).single ? [] : entity.members(name);
-      entity.links.set(name, [...remaining, ...refs.map(target)]);
+      entity.links.set(name, [...remaining, ...targetsFor(entity, refs)]);
     },
     async unrelate(ref, name, refs) {
       const entity = writable(ref);
-      const leaving = new Set(refs.map(target));
+      const leaving = new Set(targetsFor(entity, refs));
       const remaining = entity.members(name).filter((member) => !leaving.has(member));
       entity.links.set(name, remaining);
     },
@@ -154,9 +160,10 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
       return commitTo(store, staging);
     },
     async delete(ref) {
-      const entity = inState(ref, 'saved', 'deleted');
-      await store.delete(...address(entity));
-      (entity as StoredEntity).state = 'deleted';
+      const entity = stored(inState(ref, 'saved', 'deleted'));
+      await store.delete(entity.type.name, entity.id);
+      if (entity.state === 'deleted' && store.repeatableDeletes) refuse('not_found', 'It is deleted.');
+      entity.state = 'deleted';
     },
     async lookup(type, key) {
       const id = await store.find(type, key);
@@ -170,8 +177,8 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
         for (const name of entity.links.keys()) links[name] = refsOf(entity.members(name));
         return { properties: { ...entity.properties }, links };
       }
-      const row = await store.read(...address(entity)).catch((error) => {
-        // A custom step may have deleted it.
+      const row = await readRow(store, stored(entity)).catch((error) => {
+        // A cascade or a custom step may have deleted it.
         if (refusalCode(error) === 'not_found' && entity instanceof StoredEntity) entity.state = 'deleted';
         throw error;
       });
@@ -182,9 +189,16 @@ export function storeDriver(model: AnyModel, store: Store): StoreDriver {
       const entity = inState(ref, 'transient', 'staged', 'saved');
       const forward = entity.type.inverses.get(name);
       if (!forward) return refsOf((await contentOf(entity)).links.get(name) ?? []);
-      const stored = entity instanceof StoredEntity ? entity : entity.versionOf;
-      const ids = stored ? await store.inverse(...address(stored), name) : [];
-      return ids.map((id) => staging.stored(forward.from, id).ref);
+      const lineage = entity instanceof StoredEntity ? entity : entity.versionOf;
+      if (!lineage) return [];
+      const target = { type: entity.type.name, id: stored(lineage).id };
+      const members = await store.inverse(target.type, target.id, name);
+      const holders = members.map((member) => staging.member(memberTypesOf(entity.type, name), member));
+      return refsOf(
+        holders.filter(
+          (holder) => !forward.some((by) => by.from === holder.type.name && holder.dangles(by.name, target)),
+        ),
+      );
     },
     count: async () => store.count(),
   };

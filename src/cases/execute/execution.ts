@@ -97,6 +97,14 @@ export class CaseExecution {
     return this.input;
   }
 
+  /** A faulty store may save what this step expects it to refuse, and clean-up must then find that. */
+  async trackIfRefused(type: string, properties: Properties): Promise<void> {
+    const { key: name, rules } = typeIn(this.model, type);
+    const key = properties[name];
+    if (this.step.error === 'rejected' && typeof key === 'string' && key !== '' && !rules.get(name)?.violation(key))
+      await this.cleanup?.track({ type, key });
+  }
+
   async perform(step: CaseStep): Promise<void> {
     this.step = step;
     const { kind, data, token, moved, error } = step;
@@ -141,7 +149,9 @@ export class CaseExecution {
   async #check(entity: Snapshot): Promise<void> {
     if (entity.state !== 'deleted') return void (await this.compare(entity));
     const found = await ifFound(this.driver.read(this.registry.resolve(entity)));
-    if (found) throw new PredictionMismatch('It was deleted, and can still be read.', { entity });
+    const how =
+      entity.entity === this.step.token?.expected.entity ? 'It was deleted' : 'It should have been deleted too';
+    if (found) throw new PredictionMismatch(`${how}, and can still be read.`, { entity });
   }
 
   async read(entity: Snapshot): Promise<Entity> {

@@ -3,7 +3,7 @@ import { findLack } from '../drivers/lacks.js';
 import { type AnyModel, type EntityType, type Relationship, typeIn } from '../model.js';
 import type { Snapshot, State } from '../predict/token.js';
 import type { Json } from '../values.js';
-import { keysOf, type PropertySamples, valuesOf } from './samples.js';
+import { invalidSamples, keysOf, type PropertySamples, valuesOf } from './samples.js';
 import { type AdderCall, ScriptedCaseBuilder } from './script.js';
 
 const EDITS = ['set', 'set', 'set', 'unset', 'relate', 'relate', 'unrelate', 'unrelate', 'rename'] as const;
@@ -21,6 +21,8 @@ export class CaseGenerator {
   readonly #keys = new Map<string, Set<string>>();
   /** The relationship that this case favours, so that it gets several members even in a large model. */
   readonly #focus: Relationship | undefined;
+  /** The types for which the store must refuse some value. */
+  readonly #refusable: EntityType[];
   #isOpen = true;
 
   constructor(
@@ -32,6 +34,9 @@ export class CaseGenerator {
   ) {
     this.#builder = new ScriptedCaseBuilder('generated', model);
     this.#focus = this.#pick([...model.types.values()].flatMap(({ relationships }) => [...relationships.values()]));
+    this.#refusable = [...model.types.values()].filter(
+      (type) => (type.rules.size > 0 || type.closed) && !findLack(driver, `validation of ${type.name}`),
+    );
   }
 
   /** Returns about `length` calls, followed by the checks that show what they did. */
@@ -52,6 +57,7 @@ export class CaseGenerator {
       [1, () => this.#begin()],
       [1, () => this.#call(this.#pick(['expectCount', 'matchSavedContent'] as const) ?? 'expectCount')],
     ];
+    if (this.#refusable.length > 0) choices.push([5, () => this.#sendInvalid()]);
     const weighted = choices.flatMap(([weight, choice]) => Array.from({ length: weight }, () => choice));
     this.#add();
     for (let tries = 0; tries < length * 4 && this.#builder.applied.length < length; tries++) this.#pick(weighted)?.();
@@ -92,18 +98,55 @@ export class CaseGenerator {
       const isMissing = (name: string, required: boolean) => required && !Object.hasOwn(entity.head.properties, name);
       const missing = this.#properties(entity.type, isMissing);
       if (Object.keys(missing).length > 0) this.#callOn('set', entity, missing);
+      this.#linkRequired(entity, 0, () => true);
     }
     this.#call('commit');
     this.#isOpen = false;
   }
 
-  #add(name = this.#focus && !this.#oneIn(4) ? this.#pick([this.#focus.from, this.#focus.to]) : undefined): void {
+  #add(
+    name = this.#focus && !this.#oneIn(4) ? this.#pick([this.#focus.from, ...this.#focus.targets]) : undefined,
+    depth = 0,
+  ): Candidate | undefined {
     const type = name === undefined ? this.#pick([...this.model.types.values()]) : typeIn(this.model, name);
-    if (!type) return;
+    if (!type) return undefined;
     const properties = this.#properties(type, (_, required) => (required ? this.#keepsRequired(type) : this.#oneIn(2)));
     const transient = this.#call('create', { args: [type.name, { [type.key]: this.#key(type), ...properties }] });
     const staged = this.#callOn('stage', transient);
+    if (staged?.head.state === 'staged') this.#linkRequired(staged, depth, () => this.#keepsRequired(type));
     if (this.#oneIn(2)) this.#link('relate', staged);
+    return staged;
+  }
+
+  /** Gives each required relationship that lacks a target one, which it adds if need be. */
+  #linkRequired({ id, head, type }: Candidate, depth: number, isWanted: () => boolean): void {
+    for (const { name, targets, required } of type.relationships.values()) {
+      if (!required) continue;
+      const live = this.#entities(['saved', 'staged']).filter((one) => targets.includes(one.head.type));
+      if (live.some((one) => head.links[name]?.includes(one.head.entity)) || !isWanted()) continue;
+      const saved = this.#oneIn(4) ? undefined : this.#pick(live.filter((one) => one.head.state === 'saved'));
+      const target = saved ?? (depth < this.model.types.size ? this.#add(this.#pick(targets), depth + 1) : undefined);
+      if (target) this.#call('relate', { subject: id, args: [name], targets: [target.id] });
+    }
+  }
+
+  /** Sends one value that the model rules out, in a new entity, a copy or a version that is otherwise valid. */
+  #sendInvalid(): void {
+    const type = this.#pick(this.#refusable) as EntityType;
+    const invalid = this.#pick(invalidSamples(type)) ?? {};
+    const saved = this.#oneIn(3) ? undefined : this.#pick(this.#entities(['saved']).filter((one) => one.type === type));
+    if (!saved) {
+      const key = type.isKeyRequired && this.#oneIn(4) ? undefined : { [type.key]: this.#key(type), ...invalid };
+      this.#call('create', {
+        args: [type.name, { ...this.#properties(type, (_, required) => required), ...key }],
+        isInvalid: true,
+      });
+      return;
+    }
+    const staged = this.#oneIn(2)
+      ? this.#callOn('stageVersion', saved)
+      : this.#callOn('stageClone', saved, this.#key(type));
+    if (staged) this.#call('set', { subject: staged.id, args: [invalid], isInvalid: true });
   }
 
   /** Often deletes an entity that a staged one links to, and sometimes deletes it twice. */
@@ -137,7 +180,7 @@ export class CaseGenerator {
     const isChosen = (property: string): boolean => property === name;
     if (kind === 'relate' || kind === 'unrelate') this.#link(kind, entity);
     else if (kind === 'rename') this.#callOn('set', entity, { [type.key]: this.#key(type) });
-    else if (name === undefined) return;
+    else if (name === undefined || (kind === 'unset' && findLack(this.driver, `unsets of ${type.name}`))) return;
     else if (kind === 'set') this.#callOn('set', entity, this.#properties(type, isChosen));
     else if (!type.properties?.get(name)?.required || !this.#keepsRequired(type)) this.#callOn('unset', entity, [name]);
   }
@@ -146,12 +189,17 @@ export class CaseGenerator {
     const isFocused = entity?.head.type === this.#focus?.from && !this.#oneIn(3);
     const relationship = entity && (isFocused ? this.#focus : this.#pick([...entity.type.relationships.values()]));
     if (!entity || !relationship) return;
-    const { name, to, single } = relationship;
+    const { name, targets: types, single, required } = relationship;
+    if (adder === 'unrelate' && required && this.#keepsRequired(entity.type)) return;
     // Saving a cycle of links needs an update.
     const mayCycle = !this.driver.lacks?.some((lack) => lack.startsWith('versions'));
-    const candidates = this.#entities(this.#oneIn(15) ? undefined : ['staged', 'saved']).filter(
+    const candidates = this.#entities(
+      this.#oneIn(15)
+        ? undefined
+        : ['staged', 'saved', ...(entity.head.state === 'transient' ? ['transient' as const] : [])],
+    ).filter(
       ({ head }) =>
-        head.type === to &&
+        types.includes(head.type) &&
         (mayCycle || head.state !== 'staged' || head.entity < entity.head.entity) &&
         (adder === 'relate' || entity.head.links[name]?.includes(head.entity)),
     );

@@ -17,6 +17,8 @@ export interface AdderCall {
   readonly args: readonly Json[];
   /** The ids of the calls whose tokens form its last argument. */
   readonly targets?: readonly number[];
+  /** Its values are meant to be refused. */
+  readonly isInvalid?: boolean;
 }
 
 /** A call that became a step, with the options that it needed and the token that it returned. */
@@ -51,14 +53,20 @@ export class ScriptedCaseBuilder {
       this.applied.push({ call, options, token });
       return token;
     };
-    try {
-      // A generated case uses no outside data, so a key that it has not saved is expected to be missing.
-      return invoke(call.adder === 'lookup' ? { error: 'not_found' } : undefined);
-    } catch (error) {
-      if (!(error instanceof CaseError)) throw error;
-      if (!error.predicted) return undefined;
-      return invoke(Object.keys(error.predicted).length > 0 ? error.predicted : undefined);
-    }
+    const attempt = (options: PredictedResult | undefined, isFirst: boolean): TestReference | undefined => {
+      try {
+        return invoke(options);
+      } catch (error) {
+        if (!(error instanceof CaseError)) throw error;
+        if (!error.predicted || !isFirst) return undefined;
+        return attempt(Object.keys(error.predicted).length > 0 ? error.predicted : undefined, false);
+      }
+    };
+    // A generated case uses no outside data, so a key that it has not saved is expected to be missing.
+    return attempt(
+      call.adder === 'lookup' ? { error: 'not_found' } : call.isInvalid ? { error: 'rejected' } : undefined,
+      true,
+    );
   }
 }
 

@@ -1,8 +1,15 @@
-import { isRecord, type Json } from '../values.js';
+import type { AnyModel, EntityType } from '../model.js';
+import { isEqual, isRecord, type Json } from '../values.js';
+import { keysIn, mapKeys, typesOf } from './keys.js';
+import { keysOf, type PropertySamples, valuesOf } from './samples.js';
 import type { AdderCall } from './script.js';
 
-/** Yields smaller scripts, biggest cuts first. Each has fewer calls or a smaller call, so shrinking terminates. */
-export function* smallerScripts(calls: readonly AdderCall[]): Generator<readonly AdderCall[]> {
+/** Yields smaller scripts, biggest cuts first. Each has fewer calls, a smaller call or a simpler value, so shrinking terminates. */
+export function* smallerScripts(
+  calls: readonly AdderCall[],
+  model: AnyModel,
+  samples: PropertySamples,
+): Generator<readonly AdderCall[]> {
   for (let size = Math.ceil(calls.length / 2); size > 2; size = Math.ceil(size / 2)) {
     for (let from = 0; from < calls.length; from += size) yield without(calls, calls.slice(from, from + size));
   }
@@ -28,7 +35,16 @@ export function* smallerScripts(calls: readonly AdderCall[]): Generator<readonly
     }
     yield joined;
   }
-  for (const [at, call] of calls.entries()) for (const smaller of smallerCalls(call)) yield calls.with(at, smaller);
+  const types = typesOf(calls, model);
+  for (const [at, call] of calls.entries())
+    for (const smaller of smallerCalls(call, types.get(call.id), samples)) yield calls.with(at, smaller);
+  for (const [type, used] of keysIn(calls, model)) {
+    const all = keysOf(type, samples);
+    const simplest = all.find((key) => !used.has(key)) ?? '';
+    for (const key of used)
+      if (all.includes(simplest) && all.indexOf(simplest) < all.indexOf(key))
+        yield mapKeys(calls, model, (its, old) => (its === type && old === key ? simplest : old));
+  }
 }
 
 const CREATING_ADDERS = ['stage', 'stageClone', 'stageVersion', 'lookup'];
@@ -50,13 +66,24 @@ function bypassing(calls: readonly AdderCall[], removed: AdderCall, replacement:
   }));
 }
 
-/** Yields the call with one target or one property removed. */
-function* smallerCalls(call: AdderCall): Generator<AdderCall> {
+/** Yields the call with one target or one property removed, or with a simpler value. */
+function* smallerCalls(call: AdderCall, type: EntityType | undefined, samples: PropertySamples): Generator<AdderCall> {
   const { args, targets = [] } = call;
   if (targets.length > 1) for (const at of targets.keys()) yield { ...call, targets: targets.toSpliced(at, 1) };
-  const properties = args.at(-1);
-  for (const name of isRecord(properties) ? Object.keys(properties) : []) {
-    const rest = Object.entries(properties as Record<string, Json>).filter(([other]) => other !== name);
-    if (rest.length > 0) yield { ...call, args: args.with(-1, Object.fromEntries(rest)) };
+  const last = args.at(-1);
+  if (!type || !isRecord(last)) return;
+  const entries = Object.entries(last as Record<string, Json>);
+  for (const [name, value] of entries.filter(([one]) => one !== type.key)) {
+    const rest = Object.fromEntries(entries.filter(([other]) => other !== name));
+    if (entries.length > 1) yield { ...call, args: args.with(-1, rest) };
+    const values = valuesOf(type, samples).get(name) ?? [];
+    for (const simpler of values.slice(
+      0,
+      Math.max(
+        0,
+        values.findIndex((one) => isEqual(one, value)),
+      ),
+    ))
+      yield { ...call, args: args.with(-1, { ...(last as object), [name]: simpler }) };
   }
 }

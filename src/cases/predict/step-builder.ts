@@ -1,6 +1,7 @@
 import type { DriverAbility } from '../drivers/lacks.js';
 import { AuthoringError } from '../errors.js';
-import { type EntityType, type Relationship, typeIn } from '../model.js';
+import { checkKey, checkProperties, type EntityType, type Relationship, typeIn, whyRuledOut } from '../model.js';
+import { frozenJson, isRecord, type Properties } from '../values.js';
 import type { PredictedEntities } from './entities.js';
 import { type EntityContent, labelOf, type Snapshot, type State, type TestReference } from './token.js';
 
@@ -41,21 +42,37 @@ export class CaseStepBuilder {
     this.entity = head;
   }
 
-  /** Resolves tokens to heads, and checks that they have the relationship's target type. */
-  members(tokens: unknown, name: string, type: string): Snapshot[] {
+  /** Validates a step's properties. Those that the model rules out are kept as they are, if the author expects a refusal. */
+  properties(type: EntityType, given: unknown, isNew: boolean, stated?: string): Properties {
+    const unchecked = stated === 'rejected' && isRecord(given) && (frozenJson(given, 'A property') as Properties);
+    const why = unchecked && whyRuledOut(type, unchecked, isNew);
+    if (why) {
+      this.needs('validation', type.name);
+      this.fails('rejected', why);
+      return unchecked;
+    }
+    const properties = checkProperties(type, given);
+    if (isNew) checkKey(type, properties[type.key]);
+    return properties;
+  }
+
+  /** Resolves tokens to heads, and checks that each has one of the relationship's target types. */
+  members(tokens: unknown, name: string, types: readonly string[]): Snapshot[] {
     if (!Array.isArray(tokens)) throw new AuthoringError('The targets must be a list of tokens. Write [target].');
     return Array.from(tokens, (token) => {
       const head = this.entities.headOf(token);
-      if (head.type !== type) throw new AuthoringError(`"${name}" takes a ${type}, not ${labelOf(head)}.`);
+      if (!types.includes(head.type))
+        throw new AuthoringError(`"${name}" takes a ${joinWithOr(types)}, not ${labelOf(head)}.`);
       return head;
     });
   }
 
-  /** Like `members`, and also requires that each entity can be linked to. */
-  targets(tokens: unknown, { name, to }: Relationship): Snapshot[] {
-    const heads = this.members(tokens, name, to);
+  /** Like `members`, and also requires that each entity can be linked to from one in the state `from`. */
+  targets(tokens: unknown, { name, targets }: Relationship, from: State): Snapshot[] {
+    const heads = this.members(tokens, name, targets);
     for (const head of heads) {
       if (['staged', 'saved', 'saved_lookup'].includes(head.state)) this.requireNotStranded(head);
+      else if (head.state === 'transient' && from === 'transient') this.needs('transient links');
       else this.fails('invalid_reference', `the target ${labelOf(head)} is ${head.state}, and must be staged or saved`);
     }
     return heads;

@@ -17,6 +17,8 @@ export interface Divergence extends CodeLocation {
   readonly message: string;
   readonly expected?: string;
   readonly actual?: string;
+  /** The latest writes up to that point, if the driver keeps them. */
+  readonly writes?: readonly string[];
 }
 
 /** A case's test title, which starts with its expectation's id if it has one. */

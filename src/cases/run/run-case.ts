@@ -44,7 +44,7 @@ export async function runCase(testCase: FinalCase, driver: Driver, options: RunO
     await watchdog.race(performAll(run, testCase));
     return { passed: true };
   } catch (error) {
-    const divergence = divergenceOf(error, run.step, testCase.site);
+    const divergence = divergenceOf(error, run.step, testCase.site, driver.writes?.());
     return { passed: false, divergence, report: reportOf(titleOf(testCase), divergence) };
   } finally {
     // A failure to clean up does not change the result of the case.
@@ -90,7 +90,12 @@ async function performAll(run: CaseExecution, { steps, heads }: FinalCase): Prom
   }
 }
 
-function divergenceOf(error: unknown, step: CaseStep | undefined, start: CallSite): Divergence {
+function divergenceOf(
+  error: unknown,
+  step: CaseStep | undefined,
+  start: CallSite,
+  writes?: readonly string[],
+): Divergence {
   const { entity = step?.entity, ...details } = error instanceof PredictionMismatch ? error.details : {};
   return maskerFor(process.env)<Divergence>({
     step: step?.number ?? 0,
@@ -102,5 +107,6 @@ function divergenceOf(error: unknown, step: CaseStep | undefined, start: CallSit
     ...(entity !== undefined && { entity: typeof entity === 'string' ? entity : labelOf(entity) }),
     message: messageOf(error),
     ...details,
+    ...(writes && { writes }),
   });
 }

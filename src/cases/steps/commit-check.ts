@@ -1,4 +1,5 @@
 import type { CommitResult, CommitStatus, Ref } from '../drivers/driver.js';
+import { findLack } from '../drivers/lacks.js';
 import { ifFound } from '../errors.js';
 import { type CaseExecution, PredictionMismatch } from '../execute/execution.js';
 import type { RefRegistry } from '../execute/registry.js';
@@ -51,6 +52,7 @@ export async function executeCommit(run: CaseExecution, { status, why, staged }:
     if (!before || versions.get(before) === undefined) continue;
     const isNew = !isEqual(version, versions.get(before));
     if (isNew === (isVersioned && status !== 'rejected')) continue;
+    if (isNew && status !== 'rejected' && findLack(driver, `exact versions of ${head.type}`)) continue;
     const [expected, why] = isNew
       ? [repr(versions.get(before)), 'It has a new version, but no property or definitional link changed.']
       : [`other than ${repr(version)}`, 'It was changed, but has no new version.'];

@@ -2,9 +2,10 @@ import { COMMIT_STATUSES, type CommitStatus } from '../drivers/driver.js';
 import { AuthoringError } from '../errors.js';
 import type { EntityType } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
-import { type EntityContent, labelOf, type Snapshot } from '../predict/token.js';
+import type { EntityContent, Snapshot } from '../predict/token.js';
 import { checkOneOf, isEqual } from '../values.js';
 import { executeCommit, type PredictedCommit, type StagedPrediction } from './commit-check.js';
+import { predictStatus, type RefusedLink, refusedLinks } from './commit-status.js';
 import { stepKind } from './step-kind.js';
 
 /** Opens a transaction, stranding whatever an open one had staged. */
@@ -17,26 +18,26 @@ export const begin = stepKind({
 /** Saves what this transaction staged. The expected status must be the predicted one. */
 export const commit = stepKind({
   name: 'commit',
-  add(step, { status = 'complete' }: { status?: CommitStatus } = {}): PredictedCommit {
+  add(step, options: { status?: CommitStatus; refused?: unknown } = {}): PredictedCommit {
+    const { status = 'complete' } = options;
     checkOneOf(status, COMMIT_STATUSES, 'The status cannot be');
     step.requireTransaction();
     const heads = step.entities.staged();
-    const [predicted, why] = predict(step, heads);
+    const refused = refusedLinks(step, heads, options.refused);
+    const [predicted, why] = predictStatus(step, heads, refused);
     if (predicted !== status && step.entities.isOpen) {
-      const remedy = `Fix the earlier steps, or expect it with { status: "${predicted}" }.`;
-      const more =
-        status === 'rejected'
-          ? ' For a rule on values, see "A value that is refused" in docs/reference/case-drivers.md.'
-          : '';
-      throw new AuthoringError(`This is ${predicted}, not ${status}: ${why}. ${remedy}${more}`, { status: predicted });
+      const more = status === 'incomplete' ? ' If the store is to refuse a link, name that under "refused".' : '';
+      const remedy = `Fix the earlier steps, or expect it with { status: "${predicted}" }.${more}`;
+      throw new AuthoringError(`This is ${predicted}, not ${status}: ${why}. ${remedy}`, { status: predicted });
     }
-    const changes = changesOf(step, heads);
+    const changes = changesOf(step, heads, refused);
     const staged = heads.map((head): StagedPrediction => {
       const lineage = step.entities.lineageHead(head);
       const before = lineage === head ? undefined : lineage;
       const after = changes.get(lineage.entity);
       const isVersioned =
         before !== undefined && after !== undefined && differs(step.type(head.type), before, after, true);
+      if (before && after && removes(step.type(head.type), before, after)) step.needs('unsets', head.type);
       return Object.freeze({ token: step.entities.tokenFor(head), before, isVersioned });
     });
     if (status !== 'rejected') step.onSuccess(() => save(step, heads, changes));
@@ -45,32 +46,16 @@ export const commit = stepKind({
   execute: executeCommit,
 });
 
-function predict(step: CaseStepBuilder, heads: Snapshot[]): [CommitStatus, string] {
-  let reason: string | undefined;
-  for (const head of heads) {
-    for (const [name, { required }] of step.type(head.type).properties ?? []) {
-      if (!required || Object.hasOwn(head.properties, name)) continue;
-      step.needs('validation', head.type);
-      reason ??= `${labelOf(head)} lacks the required "${name}"`;
-    }
-  }
-  if (reason) return ['rejected', reason];
-  for (const head of heads) {
-    const members = Object.keys(head.links).flatMap((name) => step.entities.members(head, name));
-    const deleted = members.find(({ state }) => state === 'deleted');
-    if (deleted) return ['incomplete', `${labelOf(head)} links to the deleted ${labelOf(deleted)}`];
-  }
-  return ['complete', 'no required property is missing, and no link leads to a deleted entity'];
-}
-
 /** The new content of each lineage. Of several versions, the last that has a change is saved. */
-function changesOf(step: CaseStepBuilder, heads: Snapshot[]): Map<number, EntityContent> {
+function changesOf(step: CaseStepBuilder, heads: Snapshot[], refused: RefusedLink[]): Map<number, EntityContent> {
   const { entities } = step;
   const changes = new Map<number, EntityContent>();
   for (const head of heads) {
     const lineage = entities.lineageHead(head);
-    const links = entities.linksOf(head, (member) => member.state !== 'deleted' && entities.lineageHead(member));
-    const content = { properties: head.properties, links };
+    const links = { ...entities.linksOf(head, (member) => member.state !== 'deleted' && entities.lineageHead(member)) };
+    for (const { from, name, to } of refused)
+      if (from === head) links[name] = links[name]?.filter((member) => member !== entities.lineageOf(to)) ?? [];
+    const content = { properties: { ...step.type(head.type).defaults, ...head.properties }, links };
     if (lineage === head || differs(step.type(head.type), lineage, content, false))
       changes.set(lineage.entity, content);
   }
@@ -83,6 +68,15 @@ function differs(type: EntityType, a: EntityContent, b: EntityContent, isDefinit
     const members = ({ links }: EntityContent) => (ordered ? links[name] : links[name]?.toSorted((x, y) => x - y));
     return (definitional || !isDefinitionOnly) && !isEqual(members(a), members(b));
   });
+}
+
+/** Whether a change takes a property away, or empties a single relationship. */
+function removes({ relationships }: EntityType, before: EntityContent, after: EntityContent): boolean {
+  const isEmptied = (name: string): boolean => before.links[name]?.length === 1 && after.links[name]?.length === 0;
+  return (
+    Object.keys(before.properties).some((name) => !Object.hasOwn(after.properties, name)) ||
+    [...relationships.values()].some(({ name, single }) => single && isEmptied(name))
+  );
 }
 
 function save({ entities, moved }: CaseStepBuilder, heads: Snapshot[], changes: Map<number, EntityContent>): void {

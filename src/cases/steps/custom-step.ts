@@ -2,7 +2,7 @@ import { callerSite } from '../call-site.js';
 import type { Driver, Ref } from '../drivers/driver.js';
 import { AuthoringError, atCallSite } from '../errors.js';
 import { type CaseExecution, PredictionMismatch } from '../execute/execution.js';
-import { checkKey, checkProperties, relationshipOf } from '../model.js';
+import { relationshipOf } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
 import { labelOf, type Snapshot, type State, type TestReference } from '../predict/token.js';
 import { checkKeys, frozenJson, type Json, repr } from '../values.js';
@@ -147,15 +147,15 @@ function applyEdit(step: CaseStepBuilder, from: Omit<Snapshot, 'entity' | 'key'>
     links: Object.fromEntries([...type.relationships.keys()].map((link) => [link, members(link)])),
   };
   edit(draft);
-  const properties = checkProperties(type, draft.properties);
-  checkKey(type, properties[type.key]);
+  const given = step.properties(type, draft.properties, true);
+  const properties = from.state === 'saved' ? { ...type.defaults, ...given } : given;
   const content = { properties, links: draft.links };
   for (const link of Object.keys(draft.links)) {
     const relationship = relationshipOf(type, link);
     const old = new Set(members(link));
     const added = step.entities.members(content, link).filter(({ entity }) => !old.has(entity));
     const tokens = added.map((head) => step.entities.tokenFor(head));
-    for (const target of step.targets(tokens, relationship)) {
+    for (const target of step.targets(tokens, relationship, from.state)) {
       if (from.state !== 'saved' || target.state !== 'staged') continue;
       step.fails('invalid_reference', `a saved entity cannot link to the staged ${labelOf(target)}`);
     }

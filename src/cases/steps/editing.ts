@@ -1,5 +1,5 @@
 import { AuthoringError } from '../errors.js';
-import { checkProperties, checkPropertyName, relationshipOf } from '../model.js';
+import { checkPropertyName, relationshipOf } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
 import type { Snapshot } from '../predict/token.js';
 import { stepKind } from './step-kind.js';
@@ -12,13 +12,17 @@ const writable = (step: CaseStepBuilder, token: unknown): Snapshot =>
 /** Sets properties of a transient or staged entity, which may include its key. */
 export const set = stepKind({
   name: 'set',
-  add(step, token: unknown, given: unknown) {
+  add(step, token: unknown, given: unknown, options?: { error?: string }) {
     const source = writable(step, token);
-    const properties = checkProperties(step.type(source.type), given);
-    step.changes(source, { properties: { ...source.properties, ...properties }, links: source.links });
-    return properties;
+    const properties = step.properties(step.type(source.type), given, false, options?.error);
+    const content = { properties: { ...source.properties, ...properties }, links: source.links };
+    if (step.failure?.error !== 'rejected') step.changes(source, content);
+    return { type: source.type, properties, after: content.properties };
   },
-  execute: ({ driver, input }, properties) => driver.set(input, properties),
+  async execute(run, { type, properties, after }) {
+    await run.trackIfRefused(type, after);
+    return run.driver.set(run.input, properties);
+  },
 });
 
 /** Removes properties other than the key. */
@@ -44,7 +48,7 @@ function linking(operation: 'relate' | 'unrelate') {
     add(step, token: unknown, name: string, tokens: unknown) {
       const source = writable(step, token);
       const relationship = relationshipOf(step.type(source.type), name);
-      const targets = step.targets(tokens, relationship);
+      const targets = step.targets(tokens, relationship, source.state);
       const named = new Set(targets.map(({ entity }) => entity));
       const links = step.entities.linksOf(source);
       const before = links[name] ?? [];

@@ -1,6 +1,6 @@
 import { AuthoringError, ifFound } from '../errors.js';
 import { PredictionMismatch } from '../execute/execution.js';
-import { relationshipOf } from '../model.js';
+import { memberTypesOf } from '../model.js';
 import { LIVE_STATES } from '../predict/token.js';
 import { repr } from '../values.js';
 import { stepKind } from './step-kind.js';
@@ -13,18 +13,18 @@ export const expectRelated = stepKind({
     const source = step.source(token, LIVE_STATES);
     const type = step.type(source.type);
     const inverse = type.inverses.get(name);
-    const relationship = inverse ?? relationshipOf(type, name);
+    const types = memberTypesOf(type, name);
     if (inverse) step.needs('inverses', source.type);
     if (targets === undefined && source.state === 'saved_lookup') {
       throw new AuthoringError('The model cannot predict the links of a looked-up entity. List the targets.');
     }
     const members =
       targets !== undefined
-        ? step.members(targets, name, inverse ? inverse.from : relationship.to)
+        ? step.members(targets, name, types)
         : inverse
-          ? entities.referrers(entities.lineageHead(source), 'saved', inverse)
+          ? inverse.flatMap((by) => entities.referrers(entities.lineageHead(source), 'saved', by))
           : entities.members(source, name);
-    const isOrdered = !inverse && relationship.ordered === true;
+    const isOrdered = type.relationships.get(name)?.ordered === true;
     return { name, isOrdered, members: Object.freeze(members.map((head) => entities.tokenFor(head))) };
   },
   async execute(run, { name, isOrdered, members }) {

@@ -1,7 +1,7 @@
 import { PredictionMismatch } from '../execute/execution.js';
 import { checkKey } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
-import type { Snapshot } from '../predict/token.js';
+import { labelOf, type Snapshot } from '../predict/token.js';
 import { dropLinksTo } from './staging.js';
 import { stepKind } from './step-kind.js';
 
@@ -16,13 +16,28 @@ export const remove = stepKind({
   execute: (run) => run.driver.delete(run.ownInput()),
 });
 
-/** Predicts a deletion: the lineage, its staged versions and the saved links to it are all removed. */
+/** Predicts a deletion. It takes the lineage, what cascades from it, their staged versions, and the saved links to them. */
 export function predictDeletion(step: CaseStepBuilder, source: Snapshot): void {
   const { entities, moved } = step;
+  const [deleted, restricting] = [new Set([source]), new Map<Snapshot, Snapshot>()];
+  for (const target of deleted) {
+    for (const referrer of entities.referrers(target, 'saved')) {
+      step.needs('linked deletes', target.type);
+      for (const { name, onDelete } of step.type(referrer.type).relationships.values()) {
+        if (!referrer.links[name]?.includes(target.entity)) continue;
+        if (onDelete === 'cascade') deleted.add(referrer);
+        if (onDelete === 'restrict') restricting.set(referrer, target);
+      }
+    }
+  }
+  for (const [referrer, target] of restricting)
+    if (!deleted.has(referrer))
+      step.fails('conflict', `${labelOf(referrer)} links to ${labelOf(target)}, and restricts its deletion`);
   step.onSuccess(() => {
-    const token = entities.move(source, 'deleted');
-    for (const version of entities.stagedVersionsOf(source)) moved.push(entities.move(version, 'deleted'));
-    dropLinksTo(step, source, 'saved');
+    const [token, ...cascaded] = [...deleted].map((head) => entities.move(head, 'deleted'));
+    const versions = [...deleted].flatMap((head) => entities.stagedVersionsOf(head));
+    moved.push(...cascaded, ...versions.map((version) => entities.move(version, 'deleted')));
+    dropLinksTo(step, [...deleted], 'saved');
     return token;
   });
 }

@@ -1,20 +1,24 @@
 import { checkKey, checkProperties } from '../model.js';
 import type { CaseStepBuilder } from '../predict/step-builder.js';
-import type { Snapshot } from '../predict/token.js';
+import { labelOf, type Snapshot } from '../predict/token.js';
 import type { Properties } from '../values.js';
 import { stepKind } from './step-kind.js';
 
 /** Creates a transient entity. */
 export const create = stepKind({
   name: 'create',
-  add(step, typeName: string, given: unknown) {
+  add(step, typeName: string, given: unknown, options?: { error?: string }) {
     const type = step.type(typeName);
-    const properties = checkProperties(type, given);
-    step.entity = { type: type.name, key: checkKey(type, properties[type.key]) };
+    const properties = step.properties(type, given, true, options?.error);
+    const key = properties[type.key];
+    if (typeof key === 'string') step.entity = { type: type.name, key };
     step.onSuccess(() => step.entities.add(type.name, 'transient', { properties, links: {} }));
     return { type: type.name, properties };
   },
-  execute: ({ driver }, { type, properties }) => driver.create(type, properties),
+  async execute(run, { type, properties }) {
+    await run.trackIfRefused(type, properties);
+    return run.driver.create(type, properties);
+  },
 });
 
 /** Stages a copy of a transient entity. */
@@ -34,7 +38,7 @@ export const stageClone = stepKind({
     const source = step.source(token, ['staged', 'saved']);
     const type = step.type(source.type);
     const key = checkKey(type, givenKey);
-    stageCopy(step, source, { ...source.properties, [type.key]: key });
+    stageCopy(step, source, { ...source.properties, ...checkProperties(type, { [type.key]: key }) });
     return key;
   },
   execute: (run, key) => run.driver.stageClone(run.ownInput(), key),
@@ -60,7 +64,7 @@ export const abandon = stepKind({
     const source = step.source(token, ['staged']);
     step.onSuccess(() => {
       const abandoned = step.entities.move(source, 'abandoned');
-      dropLinksTo(step, source, 'staged');
+      dropLinksTo(step, [source], 'staged');
       return abandoned;
     });
   },
@@ -71,6 +75,7 @@ function stageCopy(step: CaseStepBuilder, source: Snapshot, properties: Properti
   const { entities } = step;
   step.requireTransaction();
   const links = entities.linksOf(source, (member) => {
+    if (member.state === 'transient') step.fails('invalid_reference', `it links to the transient ${labelOf(member)}`);
     step.requireNotStranded(member);
     return member.state !== 'abandoned' && member;
   });
@@ -78,10 +83,15 @@ function stageCopy(step: CaseStepBuilder, source: Snapshot, properties: Properti
   step.onSuccess(() => entities.add(source.type, 'staged', { properties, links }, source));
 }
 
-/** Removes `target` from the links of every entity in `state`. */
-export function dropLinksTo({ entities, moved }: CaseStepBuilder, target: Snapshot, state: 'staged' | 'saved'): void {
-  for (const referrer of entities.referrers(target, state)) {
-    const links = entities.linksOf(referrer, (member) => member.entity !== target.entity && member);
+/** Removes `targets` from the links of every entity in `state`. */
+export function dropLinksTo(
+  { entities, moved }: CaseStepBuilder,
+  targets: Snapshot[],
+  state: 'staged' | 'saved',
+): void {
+  const gone = new Set(targets.map(({ entity }) => entity));
+  for (const referrer of new Set(targets.flatMap((target) => entities.referrers(target, state)))) {
+    const links = entities.linksOf(referrer, (member) => !gone.has(member.entity) && member);
     moved.push(entities.move(referrer, state, { properties: referrer.properties, links }));
   }
 }

@@ -75,6 +75,16 @@ export async function settingsAtStart(project: Checkout, workflow: Workflow, bas
   return { files, uncommitted };
 }
 
+/** Whether a file has the text that a run pinned. False if that is not known. */
+export function isAsPinned(settings: SettingsHashes | undefined, root: string, path: string): boolean {
+  const pinned = settings?.files.findLast((one) => one.path === path && one.hash !== '');
+  return (
+    pinned !== undefined &&
+    !settings?.uncommitted.includes(path) &&
+    pinned.hash === sha256(textAt(join(root, path)) ?? '')
+  );
+}
+
 async function setSameRules(...texts: (string | undefined)[]): Promise<boolean> {
   const { parseYaml } = await import('../../input/yaml/parse.js');
   const rulesOf = (text = ''): object => {

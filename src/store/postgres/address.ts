@@ -27,9 +27,11 @@ export function storeAddressOf(root: string, env: NodeJS.ProcessEnv): StoreAddre
   const file = join(root, PROJECT_FILE);
   const bytes = readIfFile(file);
   const text = bytes ? normalizeText(bytesToText(bytes)) : '';
-  // Every command comes here, so the parser is loaded only for a file that may have the key.
+  // Every command comes here, so the parser is loaded only for a value that is more than one plain word.
   const setting = (key: string): string | undefined => {
     if (!new RegExp(`(^|[{,])\\s*["']?${key}["']?\\s*:`, 'm').test(text)) return undefined;
+    const plain = new RegExp(`^${key}: +([\\w.-]+) *(#.*)?$`, 'm').exec(text)?.[1];
+    if (plain !== undefined && !new RegExp(`^${key}:.*\\n+[ \\t]`, 'm').test(text)) return plain;
     try {
       const value = field(yaml().parse(text, { schema: 'failsafe', logLevel: 'error' }), key) ?? '';
       return (typeof value === 'string' ? value.trim() : JSON.stringify(value)) || undefined;

@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type Pg from 'pg';
 import { newerFormat, RunthroughError } from '../../base/errors.js';
 import { sha256 } from '../../base/hash.js';
-import type { Database } from './database.js';
+import type { StoreDatabase } from './database.js';
 import { MIGRATIONS, SCHEMAS } from './migrations.js';
 import { type LoginKind, loginAt } from './postgres-store.js';
 
@@ -23,7 +23,7 @@ const newSecret = (): string => randomBytes(24).toString('base64url');
 
 /** Applies the migrations that a store lacks, and the queue's. Resolves to the version that it had. */
 export function setUpStore(
-  database: Database,
+  database: StoreDatabase,
   migrateQueue: (client: Pg.Client) => Promise<unknown>,
   migrations = MIGRATIONS,
 ): Promise<number> {
@@ -77,7 +77,7 @@ const revocations = (role: string): string => `
   revoke all on all tables in schema ${SCHEMAS.store} from ${role};
   revoke all on schema ${BOTH_SCHEMAS} from ${role}`;
 
-async function requireOwner(database: Database, name?: string): Promise<void> {
+async function requireOwner(database: StoreDatabase, name?: string): Promise<void> {
   if (name !== undefined && !NAME.test(name))
     throw usage(
       'A name has up to 63 ASCII letters, digits, ".", "@", "_" and "-". For a person, use their GitHub login.',
@@ -89,7 +89,7 @@ async function requireOwner(database: Database, name?: string): Promise<void> {
 
 /** Lets a login use the store. If the server has no such login, it is made, and this resolves to its URL. */
 export async function addLogin(
-  database: Database,
+  database: StoreDatabase,
   name: string,
   kind: Exclude<LoginKind, 'owner'>,
 ): Promise<string | undefined> {
@@ -118,7 +118,7 @@ export async function addLogin(
 }
 
 /** Gives a person a token for the page, in place of any that they had. Only its hash is stored. */
-export async function issueToken(database: Database, name: string): Promise<string> {
+export async function issueToken(database: StoreDatabase, name: string): Promise<string> {
   await requireOwner(database, name);
   const token = newSecret();
   await database.query(
@@ -130,7 +130,7 @@ export async function issueToken(database: Database, name: string): Promise<stri
 }
 
 /** Takes away someone's token and their login's rights. The login itself stays on the server. */
-export async function removeMember(database: Database, name: string): Promise<void> {
+export async function removeMember(database: StoreDatabase, name: string): Promise<void> {
   const members = (await membersOf(database)).filter((one) => one.name.toLowerCase() === name.toLowerCase());
   if (members.length === 0) throw usage(`The store has nobody named "${name}". "runthrough store people" lists them.`);
   await database.withClient(async (client) => {
@@ -146,7 +146,7 @@ export async function removeMember(database: Database, name: string): Promise<vo
 }
 
 /** Everyone with a login or a token, by name. */
-export async function membersOf(database: Database): Promise<StoreMember[]> {
+export async function membersOf(database: StoreDatabase): Promise<StoreMember[]> {
   await requireOwner(database);
   const rows = await database.query<{ name: string; kind: LoginKind | null; token: boolean }>(
     'select name, kind, hash is not null as token from runthrough.logins full join runthrough.tokens using (name) order by 1',
@@ -155,13 +155,13 @@ export async function membersOf(database: Database): Promise<StoreMember[]> {
 }
 
 /** Whose token this is, if anyone's. */
-export async function ownerOfToken(database: Database, token: string): Promise<string | undefined> {
+export async function ownerOfToken(database: StoreDatabase, token: string): Promise<string | undefined> {
   return (
     await database.query<{ name: string }>('select name from runthrough.tokens where hash = $1', [sha256(token)])
   )[0]?.name;
 }
 
 /** Whether anyone has a token. */
-export async function hasTokens(database: Database): Promise<boolean> {
+export async function hasTokens(database: StoreDatabase): Promise<boolean> {
   return (await database.query('select from runthrough.tokens limit 1')).length > 0;
 }

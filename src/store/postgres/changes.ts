@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Pg from 'pg';
 import { tryParseJson } from '../../base/json.js';
-import { type Database, pg } from './database.js';
+import { pg, type StoreDatabase } from './database.js';
 import { CHANNEL } from './migrations.js';
 
 const PAUSE_MS = { reconnect: 1000, ping: 5000 };
@@ -14,7 +14,7 @@ export class ChangeListener {
   private stopped?: AbortController;
 
   constructor(
-    private readonly database: Database,
+    private readonly database: StoreDatabase,
     private readonly project: () => Promise<string>,
   ) {}
 

@@ -5,8 +5,18 @@ import { textAt } from '../../base/json.js';
 import { lazyRequire } from '../../base/lazy-require.js';
 import { LeaseLost } from '../run-store.js';
 
-/** The driver, loaded on first use. */
-export const pg = lazyRequire<typeof Pg>('pg');
+const requirePg = lazyRequire<typeof Pg>('pg');
+
+/** The driver, loaded on first use. With no `navigator`, as in Node 20, it would load all of `fetch` to see where it runs. */
+export function pg(): typeof Pg {
+  if ('navigator' in globalThis) return requirePg();
+  Reflect.set(globalThis, 'navigator', { userAgent: 'Node.js' });
+  try {
+    return requirePg();
+  } finally {
+    Reflect.deleteProperty(globalThis, 'navigator');
+  }
+}
 
 /** How long to wait for a connection, for the answer to a query, and for a large blob. */
 export const TIMEOUTS_MS = { connect: 4000, query: 10_000, transfer: 120_000 };
@@ -26,7 +36,7 @@ const REMEDIES: [RegExp, ErrorCode, string][] = [
 ];
 
 /** The connections of one process to a shared store. Each query is one statement, so a process that is frozen holds no lock. */
-export class Database {
+export class StoreDatabase {
   /** Its host and name, with no login. */
   readonly location: string;
   private opened?: Pg.Pool;

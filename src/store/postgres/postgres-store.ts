@@ -3,7 +3,7 @@ import { newerFormat, RunthroughError } from '../../base/errors.js';
 import type { RunRow } from '../run-row.js';
 import type { Fenced, Lease, LedgerAppend, LedgerHead, RawLedger, RunStore, Spend } from '../run-store.js';
 import { ChangeListener } from './changes.js';
-import { type Database, TIMEOUTS_MS } from './database.js';
+import { type StoreDatabase, TIMEOUTS_MS } from './database.js';
 import { acquireLease, heldLeases, holderOf, type ProjectQuery } from './leases.js';
 import { MIGRATIONS } from './migrations.js';
 import { columnsOf, followedAfter, type IndexedRun, indexedRuns, type RunFilter } from './run-index.js';
@@ -25,7 +25,7 @@ const FENCE = 'runthrough.require_leases($1, $4)';
 const DUE_AT_ONCE = 200;
 
 /** The login of a connection. Throws unless the store is set up for this release, and the login has been added to it. */
-export async function loginAt(database: Database): Promise<StoreLogin> {
+export async function loginAt(database: StoreDatabase): Promise<StoreLogin> {
   const [{ version = 0, name = '', kind = null } = {}] = await database.query<{
     version: number;
     name: string;
@@ -57,7 +57,7 @@ export class PostgresRunStore implements RunStore {
   private readonly logWrites = new Map<string, Promise<unknown>>();
 
   constructor(
-    readonly database: Database,
+    readonly database: StoreDatabase,
     private readonly findProject: () => Promise<string>,
   ) {
     this.changes = new ChangeListener(database, () => this.project());

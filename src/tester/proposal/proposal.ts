@@ -61,10 +61,10 @@ export function checkProposal(answer: unknown, components?: readonly string[]): 
     if (!Array.isArray(value) && !(mayBeAbsent && isBlank(value))) errors.push(`"${key}" must be a list.`);
     return Array.isArray(value) ? value : [];
   };
-  const expectations = listOf('expectations', open_questions.length > 0);
+  const expectations = listOf('expectations', open_questions.length > 0).map(withTextIds);
   if (expectations.length > MAX_EXPECTATIONS)
     return { faults: [`There are more than ${MAX_EXPECTATIONS} expectations. Split the task.`] };
-  const datasets = expectations.length > 0 ? listOf('datasets', true) : [];
+  const datasets = expectations.length > 0 ? listOf('datasets', true).map(withTextIds) : [];
 
   const ids = new Set<string>();
   for (const [index, expectation] of expectations.entries()) {
@@ -81,15 +81,24 @@ export function checkProposal(answer: unknown, components?: readonly string[]): 
   return errors.length > 0 ? { faults: errors } : { value: { expectations, datasets, open_questions } as Proposal };
 }
 
+/** An id may be given as a number. */
+function withTextIds(entry: unknown): unknown {
+  if (!isMapping(entry)) return entry;
+  const numeric = ['id', 'expectation', 'provided_by'].filter((key) => typeof entry[key] === 'number');
+  return { ...entry, ...Object.fromEntries(numeric.map((key) => [key, `${entry[key]}`])) };
+}
+
 function* expectationErrors(one: unknown, ids: Set<string>, components?: readonly string[]): Generator<string> {
   if (!isMapping(one)) return yield ' must be an object with "id", "statement" and "handle".';
   const { id, statement, handle, component } = one;
-  if (!isText(id) || id.length > 100 || /\s/.test(id))
-    yield '.id must be text with no spaces, of at most 100 characters, such as "E1".';
-  else if (ids.has(id)) yield `.id repeats ${quoted(id)}. Give each expectation its own.`;
+  if (!isText(id) || id.length > 100 || /[^\S ]/.test(id))
+    yield '.id must be one line of at most 100 characters, such as "E1".';
+  else if ([...ids].some((other) => tokenOf(other) === tokenOf(id)))
+    yield `.id repeats ${quoted(id)}. Give each expectation its own.`;
   if (isText(id)) ids.add(id);
-  if (!isText(statement)) yield '.statement must say, as text, what can be obcovered.';
-  if (isBlank(handle)) yield '.handle must say which entry point a test uses, such as a route or a routing key.';
+  if (!isText(statement)) yield '.statement must say, as text, what can be observed.';
+  if (handle !== null && isBlank(handle))
+    yield '.handle must say which entry point a test uses, such as a route or a routing key, or be null if there is none.';
   if (!isBlank(component) && (!isText(component) || components?.includes(component) === false)) {
     yield `.component must be ${components ? `one of: ${components.join(', ')}` : 'a name'}.`;
   }
@@ -113,10 +122,13 @@ function* datasetErrors(one: unknown, ids: Set<string>, covered: Set<string>): G
     yield `.steps must list the ${via}s that build the state.`;
   }
   if (via === 'seed' && !isText(because)) yield '.because must say why the data is itself the subject.';
-  if ((via === 'seed' || !isBlank(provided_by)) && !isProposed(provided_by)) {
+  if (via === 'seed' && !isProposed(provided_by)) {
     yield '.provided_by must be the id of the proposed expectation that provides it, since the implementer reads only those.';
   }
 }
+
+/** An id as it appears in a report, whose readers allow no whitespace in one. */
+export const tokenOf = (id: string): string => id.replace(/\s/g, '_');
 
 /** A string as it is, and any other value as JSON. */
 export const asText = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));

@@ -37,7 +37,7 @@ export function describeObjection(objection: unknown): string {
   return `${isBlank(id) ? '' : `${asText(id)}: `}${asText(reason)}${isBlank(instead) ? '' : ` Instead: ${asText(instead)}`}`;
 }
 
-/** The expectations with the commitments that name them. Any other commitment becomes an entry of its own, with no handle. */
+/** The expectations with the commitments that name them. Any other commitment becomes an entry of its own, with its handle if it has one. */
 export function agreedSurface(expectations: readonly Expectation[], commitments: readonly unknown[]): Expectation[] {
   const proposed = new Map(expectations.map((one) => [one.id, { ...one }]));
   const others: Expectation[] = [];
@@ -48,7 +48,8 @@ export function agreedSurface(expectations: readonly Expectation[], commitments:
     if (entries.length > 0) continue;
     do count++;
     while (proposed.has(`commitment-${count}`));
-    others.push({ id: `commitment-${count}`, statement: describeCommitment(commitment), handle: null, commitment });
+    const handle = (isMapping(commitment) ? commitment.handle : undefined) ?? null;
+    others.push({ id: `commitment-${count}`, statement: describeCommitment(commitment), handle, commitment });
   }
   return [...proposed.values(), ...others];
 }
@@ -60,7 +61,7 @@ export function describeCommitment(commitment: unknown): string {
 }
 
 function entriesNamedBy(commitment: unknown, proposed: Map<string, Expectation>): Expectation[] {
-  const entryOf = (id: unknown): Expectation[] => [(typeof id === 'string' && proposed.get(id)) || []].flat();
+  const entryOf = (id: unknown): Expectation[] => [(!isBlank(id) && proposed.get(asText(id))) || []].flat();
   if (isMapping(commitment))
     return [commitment.id, commitment.expectation, commitment.expectation_id].flatMap(entryOf).slice(0, 1);
   const ids = new Set(LEADING_IDS.exec(asText(commitment).slice(0, 2000))?.[1]?.split(/\s*[/,&]\s*/));

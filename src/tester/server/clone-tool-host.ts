@@ -9,17 +9,19 @@ import { realTarget, within } from '../../base/fs/paths.js';
 import type { AccessResult, GuardRefusal } from '../../runtime/guard/guard.js';
 import { accepted, type Result, refused } from '../../runtime/result.js';
 import { refusal } from '../../runtime/tools/call.js';
+import type { CloneShell } from './clone-shell.js';
 
 interface WriteScope {
   /** The folders that a refusal names. */
   roots: readonly string[];
   allows(path: string): boolean;
   onRefused(path: string): void;
+  shell?: CloneShell | undefined;
 }
 
-/** The tools of an agent in a clone. It can read nothing outside the clone and has no shell, so it can reach no token. */
+/** The tools of an agent in a clone. They read nothing outside the clone, and any shell is in the sandbox, so it can reach no token. */
 export class CloneToolHost implements ToolHost, AgentWorkdir {
-  readonly hasShell = false;
+  readonly hasShell: boolean;
   readonly isReadOnly: boolean;
   readonly tools: ToolHost['tools'];
   /** The paths that the agent was allowed to change. */
@@ -31,6 +33,7 @@ export class CloneToolHost implements ToolHost, AgentWorkdir {
     private readonly scope?: WriteScope,
   ) {
     this.isReadOnly = !scope;
+    this.hasShell = scope?.shell !== undefined;
     const offered = ['list_files', 'search', ...(scope ? ['remove', 'move'] : [])];
     this.tools = fileTools((name) => offered.includes(name));
   }
@@ -44,6 +47,7 @@ export class CloneToolHost implements ToolHost, AgentWorkdir {
   };
 
   async authorize(request: ToolRequest): Promise<PermissionResult> {
+    if (request.kind === 'shell' && this.scope?.shell) return this.scope.shell.authorize(request.command);
     if (!('path' in request)) return this.run();
     const access = await (request.kind === 'read' ? this.checkRead(request.path) : this.checkWrite(request.path));
     return 'refused' in access ? access : { path: access.file };

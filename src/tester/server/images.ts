@@ -10,11 +10,8 @@ import type { ComponentTests } from './sidecar.js';
 
 const PLUGIN = 'runthrough_pytest.py';
 
-/** The expectations that an image's tests may be named for, and those of them that must have a test in it. */
-export interface ExpectationIds {
-  all: string[];
-  own: string[];
-}
+/** What the plugin in an image knows of the task. `runners/runthrough_pytest.py` says what each list is. */
+export type ImageFacts = Record<'all' | 'own' | 'inherited' | 'skippable' | 'absent', string[]>;
 
 /** Publishes the test images of one task. Their prerequisites can be checked before the agent starts. */
 export class ImagePublisher {
@@ -45,15 +42,15 @@ export class ImagePublisher {
   }
 
   /** Returns the image's reference, or undefined for a component that has no tests at all. */
-  async publish(testing: TemporaryClone, component: ComponentTests, ids: ExpectationIds): Promise<string | undefined> {
+  async publish(testing: TemporaryClone, component: ComponentTests, facts: ImageFacts): Promise<string | undefined> {
     const ref = await this.refOf(testing, component, 'tests');
     const context = resolve(testing.folder, component.tests);
     if (!ref || !existsSync(context)) return undefined;
     const dockerfile = this.dockerfileOf(testing, component) ?? context;
-    if (component.dockerfile === undefined) {
+    if (component.dockerfile === undefined || existsSync(join(context, PLUGIN))) {
       rmSync(join(context, PLUGIN), { force: true });
-      const template = readFileSync(join(dockerfile, PLUGIN), 'utf8');
-      const plugin = template.replace(/^AGREED = .*/m, () => `AGREED = ${JSON.stringify(ids)}`);
+      const template = readFileSync(join(packageRoot(), 'runners', PLUGIN), 'utf8');
+      const plugin = template.replace(/^AGREED = .*/m, () => `AGREED = ${JSON.stringify(facts)}`);
       writeFileSync(join(context, PLUGIN), plugin);
     }
     await this.job.log.step('build', { component: component.name, image: ref }, () =>

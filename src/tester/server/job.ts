@@ -10,6 +10,8 @@ export interface TesterServerContext {
   readonly sidecar: SidecarConfig;
   readonly config: TesterServerConfig;
   readonly agent: Agent;
+  /** Without one, the agent gets no shell. */
+  readonly hasSandbox: boolean;
 }
 
 /** One request that is being processed. */
@@ -44,4 +46,11 @@ export async function runChild(job: TesterJob, label: string, request: ProcessRe
 /** An environment without the variables that are meant only for git or for the server itself. */
 export function withoutOwnSecrets(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !/^(GIT|GITHUB|GH|TESTER|OTEL)_/.test(name)));
+}
+
+/** The same, and without anything that leads to the registry's or the builder's credentials. */
+export function withoutOwnLogins(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  return Object.fromEntries(
+    Object.entries(withoutOwnSecrets(env)).filter(([name]) => !/DOCKER|REGISTRY|BUILDKIT|^SSH_/.test(name)),
+  );
 }

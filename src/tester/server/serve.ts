@@ -15,9 +15,10 @@ import { Logger, lineOf } from '../telemetry/log.js';
 import { startLogExport } from '../telemetry/otlp.js';
 import { readOtlpSettings } from '../telemetry/otlp-settings.js';
 import { cardErrors, renderCards } from './cards.js';
+import { sandboxAt } from './clone-shell.js';
 import { readConfig } from './config.js';
 import { createApp } from './http.js';
-import { withoutOwnSecrets } from './job.js';
+import { withoutOwnLogins } from './job.js';
 import { actorOf, taskSlugOf } from './names.js';
 import { propose } from './propose.js';
 import { KeyedQueue } from './queue.js';
@@ -68,7 +69,14 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
   const port = parsePort(options.port ?? (env.PORT || 8080));
   const errors = cardErrors(sidecar.capability, sidecar.folder);
   if (errors?.length) throw new RunthroughError('invalid', errors.join('\n'));
-  const agent = await createAgent(claudeCode, { path: options.agentPath, model: options.model, env: agentEnv(env) });
+  const agent = await createAgent(claudeCode, {
+    path: options.agentPath,
+    model: options.model,
+    env: agentEnvironment(withoutOwnLogins(env), []),
+  });
+  const whyNoSandbox = await sandboxAt(sidecar.folder, env)
+    .check()
+    .then(() => undefined, messageOf);
   const actor = actorOf(sidecar.capability).name;
 
   const printed = new Logger((record) => print(lineOf(record)), config.mask);
@@ -79,7 +87,7 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
     exporter?.add(record);
   }, config.mask);
 
-  const shared = { sidecar, config, agent };
+  const shared = { sidecar, config, agent, hasSandbox: whyNoSandbox === undefined };
   const stopping = new AbortController();
   const queue = new KeyedQueue(config.limits.MAX_CONCURRENCY, config.limits.MAX_WAITING);
   const app = createApp(shared, log, (route, payload, log, callerSignal) => {
@@ -109,6 +117,8 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
   const cards = hasOwnCards ? sidecar.folder : temporaryFolder('cards');
   if (!hasOwnCards) renderCards(sidecar.capability, cards);
   const warnings = config.registry ? [] : ['IMAGE_REGISTRY is not set, so test-task will fail.'];
+  if (whyNoSandbox)
+    warnings.push(`The agent gets no shell, and cannot collect its tests. ${whyNoSandbox.split(/(?<=\.) /)[0]}`);
   for (const warning of [...sidecar.warnings, ...warnings]) log.event('warning', 'configuration', { warning });
   const bound = (server.address() as AddressInfo).port;
   log.event('info', 'listening', { port: bound, actor, cards });
@@ -128,10 +138,4 @@ export async function serveTester(options: ServeOptions): Promise<TesterServer> 
 function parsePort(given: string | number): number {
   if (/^\d{1,5}$/.test(String(given)) && Number(given) < 65_536) return Number(given);
   throw new RunthroughError('usage', `The port must be a number up to 65535, not "${given}". Check PORT and --port.`);
-}
-
-/** The agent keeps the model's credentials, and gets nothing that leads to those of git or the registry. */
-function agentEnv(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
-  const variables = Object.entries(agentEnvironment(withoutOwnSecrets(env), []));
-  return Object.fromEntries(variables.filter(([name]) => !/DOCKER|REGISTRY|BUILDKIT|^SSH_/.test(name)));
 }

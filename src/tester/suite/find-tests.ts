@@ -9,15 +9,19 @@ export interface DeclaredTest {
   ids: string[];
   /** Its source, which distinguishes a rewritten test from one that was only moved. */
   text: string;
+  /** Its decorators, and those of its classes and module. */
+  decorators?: string;
 }
 
 const STRING = /(["'`])((?:(?!\1).){1,200})\1/g;
+const NUMBER = /(?<![\w.])\d+(?:\.\d+)?/g;
 const MARK = /\bmark\.expectation\(([^)]{0,2000})\)/g;
 const DEFINITION = /^([ \t]*)(?:(?:async )?def (\w+)|class (\w+)(.*))/;
 
 const captures = (pattern: RegExp, text: string): string[] =>
   [...text.matchAll(pattern)].map((match) => match.at(-1) ?? '');
-const marksIn = (text: string): string[] => captures(MARK, text).flatMap((args) => captures(STRING, args));
+const marksIn = (text: string): string[] =>
+  captures(MARK, text).flatMap((args) => [...captures(STRING, args), ...captures(NUMBER, args.replace(STRING, ''))]);
 const indentOf = (line = ''): number => line.search(/\S/);
 
 /** The expectation that a function such as `test_e1_creates_a_book` is named for. If `E1` and `E1.1` both match, the longer wins. */
@@ -28,7 +32,7 @@ export function idInName(name: string, ids: readonly string[]): string | undefin
 }
 
 /** The id in a title such as `[E1] creates a book`. */
-export const idInTitle = (title: string): string | undefined => /^\[([^\]\s]+)\]/.exec(title)?.[1];
+export const idInTitle = (title: string): string | undefined => /^\[([^\]]+)\]/.exec(title)?.[1];
 
 /** Whether a file is a document or data, and so contains no tests. */
 export const isProse = (path: string): boolean => /\.(md|txt|rst|json|ya?ml|csv)$/i.test(path);
@@ -48,10 +52,12 @@ export function findTests(path: string, source: string, ids: readonly string[]):
     const named = isScript
       ? [
           ...captures(/\bexpectation["']?\s*:\s*["'`]([^"'`]{1,200})/g, line),
-          ...captures(/["'`]\[([^\]\s]{1,200})\]/g, line),
+          ...captures(/["'`]\[([^\]]{1,200})\]/g, line),
         ]
       : mentions.flatMap((mention) => captures(mention, line));
-    const name = isScript ? /(?<![\w.])(?:test|it|testCase)\(\s*(["'`])(.*?)\1/.exec(line)?.[2] : undefined;
+    const name = isScript
+      ? /(?<![\w.])(?:test|it|testCase)(?:\.skip|\.todo)?\(\s*(["'`])(.*?)\1/.exec(line)?.[2]
+      : undefined;
     return named.length > 0 || name ? [{ path, name, ids: named, text: blockAt(lines, at) }] : [];
   });
 }
@@ -59,21 +65,25 @@ export function findTests(path: string, source: string, ids: readonly string[]):
 /** The tests that pytest would collect: functions named `test…`, at the top level or in a test class. */
 function pythonTests(lines: string[], ids: readonly string[]): Omit<DeclaredTest, 'path'>[] {
   const tests: Omit<DeclaredTest, 'path'>[] = [];
-  const moduleMarks = lines.flatMap((line, at) => (line.startsWith('pytestmark') ? marksIn(blockAt(lines, at)) : []));
-  const enclosing: { indent: number; isCollected: boolean; marks: string[] }[] = [];
+  const ofModule = lines.flatMap((line, at) => (line.startsWith('pytestmark') ? blockAt(lines, at) : []));
+  const enclosing: { indent: number; isCollected: boolean; decorators: string }[] = [];
   let decorators = '';
   for (const [at, line] of lines.entries()) {
     if (/^\s*@/.test(line)) decorators += blockAt(lines, at);
     const [found, { length: indent } = '', name, group, bases = ''] = DEFINITION.exec(line) ?? [];
     if (!found) continue;
     while ((enclosing.at(-1)?.indent ?? -1) >= indent) enclosing.pop();
-    const marks = marksIn(decorators);
     if (name?.startsWith('test') && enclosing.every(({ isCollected }) => isCollected)) {
-      const marked = [...moduleMarks, ...enclosing.flatMap((outer) => outer.marks), ...marks];
+      const all = [...ofModule, ...enclosing.map((outer) => outer.decorators), decorators].join(' ');
+      const marked = marksIn(all);
       const named = marked.length > 0 ? marked : [idInName(name, ids) ?? []].flat();
-      tests.push({ name, ids: named, text: blockAt(lines, at) });
+      tests.push({ name, ids: named, text: blockAt(lines, at), decorators: all });
     }
-    enclosing.push({ indent, marks, isCollected: Boolean(group?.startsWith('Test')) || bases.includes('TestCase') });
+    enclosing.push({
+      indent,
+      decorators,
+      isCollected: Boolean(group?.startsWith('Test')) || bases.includes('TestCase'),
+    });
     decorators = '';
   }
   return tests;

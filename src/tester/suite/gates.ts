@@ -5,14 +5,16 @@ import { replaceFile } from '../../base/fs/files.js';
 import { escapeRegExp } from '../../base/fs/paths.js';
 import { field, tryParseJson } from '../../base/json.js';
 import { git } from '../../base/process/git.js';
+import { printable } from '../../base/text/printable.js';
 import { readText } from '../../input/encoding.js';
+import { tokenOf } from '../proposal/proposal.js';
 import { SURFACE_FILE, testableIds } from '../proposal/surface.js';
 import { type ComponentConfig, componentsOf, type TesterSettings } from '../settings.js';
 import { type GitRunner, withCheckout, withWorkingCopy } from './checkout.js';
 import { type ComponentFailure, withComponents } from './components.js';
 import { SuiteIsolation } from './isolation.js';
 import { runTests } from './run-tests.js';
-import { SuiteChange } from './suite-change.js';
+import { listsTest, SuiteChange } from './suite-change.js';
 import { readSuite, type SuiteFiles } from './suite-files.js';
 import { isGreen, reportOf, type TestResult, verdictOf } from './verdict.js';
 
@@ -32,6 +34,8 @@ export class AcceptanceGates implements Record<(typeof GATES)[number], () => Pro
   private readonly components: ComponentConfig[];
   private readonly roots: string[];
   private readonly isolation: SuiteIsolation;
+  /** The inherited tests that were skipped, and so are not in the verdict. */
+  private readonly skipped: string[] = [];
   private readonly git: GitRunner = (args, extra) => git(this.root, args, { ...this.env, ...extra });
 
   constructor(
@@ -84,21 +88,28 @@ export class AcceptanceGates implements Record<(typeof GATES)[number], () => Pro
     const { env, python } = this;
     const ids = testableIds(this.surface());
     const before = await this.earlierSuite();
+    const change = this.changeSince(before);
     return withComponents(checkout, this.components, this.isolation.forComponents(checkout), async (urls, ports) => {
       const options = { ids, env, python, timeoutSeconds: 1500, start: this.isolation.forTests(urls, ports, python) };
       const results: TestResult[] = [];
       for (const [tests, runner] of new Map(this.components.map(({ tests, runner }) => [tests, runner]))) {
         const nested = this.roots.filter((other) => other !== tests && other.startsWith(tests));
         const except = nested.map((other) => other.slice(tests.length));
-        results.push(...(await runTests({ ...options, folder: join(this.root, tests), runner, except })));
+        const { skippable } = change.inherited(tests);
+        const isExcused = ({ outcome, test, name }: TestResult): boolean =>
+          outcome === 'skipped' && listsTest(skippable, test.split('::')[0] ?? '', name);
+        const all = await runTests({ ...options, folder: join(this.root, tests), runner, except });
+        results.push(...all.filter((one) => !isExcused(one)));
+        this.skipped.push(...all.filter(isExcused).map(({ test }) => test));
       }
-      return dropEarlierIds(results, ids, this.changeSince(before), before);
+      return dropEarlierIds(results, ids, change, before);
     });
   }
 
   private report(results: TestResult[]): GateOutcome {
     const verdict = verdictOf(results, testableIds(this.surface()));
-    return { passed: isGreen(verdict), text: reportOf(results, verdict) };
+    const skipped = this.skipped.map((test) => `${tokenOf(printable(test))} SKIPPED (inherited)`);
+    return { passed: isGreen(verdict), text: [...skipped, reportOf(results, verdict)].join('\n') };
   }
 
   /** A component's output may reveal both the build and the datasets, so it goes to a file that only reviewers read. */

@@ -1,6 +1,7 @@
 import { relative } from 'node:path';
 import type { TestEvent } from 'node:test/reporters';
 import { field, textAt } from '../../base/json.js';
+import { TEST_FILES } from '../runners.js';
 import { idInTitle } from './find-tests.js';
 import type { ResultLine } from './run-tests.js';
 import type { Outcome, TestResult } from './verdict.js';
@@ -10,7 +11,7 @@ const UNFINISHED = { outcome: 'error', detail: 'It did not finish.' } as const;
 
 const namesOf = (file: string, title: string): Pick<TestResult, 'test' | 'name'> => ({
   test: `${file}::${title}`,
-  name: title.replace(/^\[\S+\] */, ''),
+  name: title.replace(/^\[[^\]]+\] */, ''),
 });
 
 /** A reporter for `node --test`, which writes each `ResultLine` as a line of JSON. */
@@ -18,8 +19,12 @@ export default async function* report(events: AsyncIterable<TestEvent>): AsyncGe
   const stderr = new Map<string, string>();
   /** The titles of the suites around the current test, by depth. */
   const titles: string[] = [];
+  let running = '';
   for await (const { type, data } of events) {
-    const file = relative('.', textAt(data, 'file'));
+    // Node gives the file that called `test`, which for a case is the library's. Files run one at a time.
+    const caller = relative('.', textAt(data, 'file'));
+    if (type === 'test:dequeue' && relative('.', data.name) === caller) running = caller;
+    const file = TEST_FILES.cases.test(caller) ? caller : running;
     if (type === 'test:stderr') stderr.set(file, `${stderr.get(file) ?? ''}${data.message}`.slice(-3000));
     if (type === 'test:start') titles.splice(data.nesting, titles.length, data.name);
     const hasEnded = type === 'test:pass' || type === 'test:fail';

@@ -12,6 +12,25 @@ interface TestsRoot {
   runner?: RunnerName;
 }
 
+/** The tests that a task found there and left as they were. Each is `path::name`, or `path::` for a whole file. */
+export interface InheritedTests {
+  all: string[];
+  /** Those that, if they are skipped, were not made so by this task. */
+  skippable: string[];
+}
+
+/** The ways to skip a test, to expect it to fail, or to leave it out. */
+const SKIPS = /skip|xfail|expectedFailure|\btodo\b|deselect|addopts|modifyitems/i;
+
+/** Whether a list of `InheritedTests` has a test. A name's parameters, and the id in a title, play no part. */
+export function listsTest(list: readonly string[], path: string, name: string): boolean {
+  return (
+    list.includes(`${path}::`) ||
+    list.includes(`${path}::${name}`) ||
+    list.includes(`${path}::${name.replace(/\[.*\]$/s, '')}`)
+  );
+}
+
 /** Compares a suite with what it was before the task. Ids repeat between tasks, so an earlier `E1` does not count. */
 export class SuiteChange {
   readonly earlier: DeclaredTest[];
@@ -22,7 +41,7 @@ export class SuiteChange {
   constructor(
     private readonly surface: readonly unknown[],
     private readonly roots: readonly TestsRoot[],
-    now: SuiteFiles,
+    private readonly now: SuiteFiles,
     private readonly before: SuiteFiles,
   ) {
     const ids = testableIds(surface);
@@ -47,6 +66,33 @@ export class SuiteChange {
     ];
   }
 
+  /** The inherited tests under a root, by their paths from there. */
+  inherited(root: string): InheritedTests {
+    const { now, before, changed, earlier, current } = this;
+    const nameOf = ({ path, name = '' }: DeclaredTest): string => `${path}::${name.replace(/^\[[^\]]+\] */, '')}`;
+    const own = new Set(changed.map(nameOf));
+    const kept = current.filter((test) => test.name && !own.has(nameOf(test)));
+    const files = [...now.keys()].filter((path) => now.get(path) === before.get(path) && this.isCollected(path));
+    const all = [...files.map((path) => `${path}::`), ...kept.map(nameOf)];
+    const skipsIn = (suite: SuiteFiles): string[] =>
+      [...suite.values()]
+        .flatMap((text) => text.split('\n').filter((line) => SKIPS.test(line)))
+        .map((line) => line.trim());
+    // A new skip in a fixture, a hook or a setting could reach any test, so then only a test's own old one counts.
+    const hasNewSkip = difference(skipsIn(now), skipsIn(before), (line) => line).length > 0;
+    const hadOwn = ({ text }: DeclaredTest): boolean =>
+      earlier.some(
+        (old) => old.text === text && SKIPS.test(`${old.decorators ?? ''} ${text.replace(old.name ?? '', '')}`),
+      );
+    const skipping = files.filter((path) =>
+      /^\S.*(importorskip|allow_module_level|describe\.skip)/m.test(now.get(path) ?? ''),
+    );
+    const skippable = hasNewSkip ? [...skipping.map((path) => `${path}::`), ...kept.filter(hadOwn).map(nameOf)] : all;
+    const under = (list: string[]): string[] =>
+      list.flatMap((one) => (one.startsWith(root) ? one.slice(root.length) : []));
+    return { all: under(all), skippable: under(skippable) };
+  }
+
   private describeMissingTest(id: string, entry: unknown): string | undefined {
     const root = this.roots.find(({ name }) => name === field(entry, 'component'))?.tests;
     const own = this.changed.filter(({ ids }) => ids.includes(id));
@@ -68,11 +114,7 @@ export class SuiteChange {
 }
 
 /** The `tests` that have no counterpart in `others`. Each of `others` matches at most one. */
-function difference(
-  tests: DeclaredTest[],
-  others: DeclaredTest[],
-  keyOf: (test: DeclaredTest) => string,
-): DeclaredTest[] {
+function difference<T>(tests: T[], others: T[], keyOf: (test: T) => string): T[] {
   const unmatched = new Map<string, number>();
   for (const key of others.map(keyOf)) unmatched.set(key, (unmatched.get(key) ?? 0) + 1);
   return tests.filter((test) => {

@@ -10,6 +10,10 @@ export type SuiteFiles = ReadonlyMap<string, string>;
 /** The test image's command, in `runners/Dockerfile`, skips the same folders. */
 const isSourceFolder = (name: string): boolean => !/^(\.|(node_modules|__pycache__|venv)$)/.test(name);
 
+/** Whether `filesUnder` would give a file at this path from a tests root. */
+export const isSuiteFile = (path: string): boolean =>
+  !path.endsWith('/') && path.split('/').slice(0, -1).every(isSourceFolder);
+
 /** The files of a tests root, without hidden folders, caches and installed packages. */
 export const filesUnder = (folder: string): string[] => [...walk(folder, isSourceFolder)];
 

@@ -1,4 +1,5 @@
 import { printable } from '../../base/text/printable.js';
+import { tokenOf } from '../proposal/proposal.js';
 
 /** Ordered from worst to best. */
 const OUTCOMES = ['assertion', 'set-up', 'error', 'skipped', 'no test', 'passed'] as const;
@@ -22,8 +23,6 @@ export type Verdict = Map<string, Outcome>;
 const ROW = /^(\S+) (?:PASSED|FAILED \(([a-z -]+)\))$/gm;
 const DETAIL_CHARACTERS = { min: 200, max: 3000, total: 30_000 };
 
-/** An id as it appears in a report, whose readers allow no whitespace in one. */
-export const tokenOf = (id: string): string => id.replace(/\s/g, '_');
 /** Whether there is at least one outcome, and all of them are `passed`. */
 export const isGreen = (verdict: Verdict): boolean =>
   verdict.size > 0 && [...verdict.values()].every((one) => one === 'passed');
@@ -44,6 +43,7 @@ export function verdictOf(results: readonly TestResult[], agreed: readonly strin
 /**
  * Renders a verdict. An orchestrator reads the last `N passed` and `N failed` as the counts, and a line that begins
  * `name FAILED` as a failure. So the counts come last, even if zero, and no test output can look like a row.
+ * It passes on only that name, so a failed expectation's has its test's too.
  */
 export function reportOf(results: readonly TestResult[], verdict: Verdict): string {
   const failures = results.filter(({ outcome }) => outcome !== 'passed');
@@ -54,7 +54,13 @@ export function reportOf(results: readonly TestResult[], verdict: Verdict): stri
     const lines = printable(text).trimEnd().replaceAll('FAILED', 'Failed').split('\n');
     return [...lines.map((line) => `  | ${line}`), ''];
   });
-  const rows = [...verdict].map(([id, outcome]) => `${id} ${outcome === 'passed' ? 'PASSED' : `FAILED (${outcome})`}`);
+  const rows = [...verdict].map(([id, outcome]) => {
+    if (outcome === 'passed') return `${id} PASSED`;
+    const worst = failures.find((one) => one.outcome === outcome && one.ids.some((own) => tokenOf(own) === id));
+    // A title's own id would only repeat the expectation's.
+    const test = worst && tokenOf(printable(worst.test.replace(/::\[[^\]]*\] */, '::')));
+    return `${test ? `[${id}]${test}` : id} FAILED (${outcome})`;
+  });
   const passed = [...verdict.values()].filter((outcome) => outcome === 'passed').length;
   // The rows that matter come last, since a reader may keep only the end.
   const matters = (row: string): boolean => !row.includes('::') || !row.endsWith(' PASSED');
@@ -66,10 +72,11 @@ function clipped(text: string, limit: number): string {
   return text.length <= limit ? text : `${text.slice(0, limit / 2)}\n…\n${text.slice(-limit / 2)}`;
 }
 
-/** Reads the verdict back from the text that `reportOf` rendered. */
-export function parseVerdict(report: string): Verdict {
+/** Reads the verdict back from the text that `reportOf` rendered, for these expectations. */
+export function parseVerdict(report: string, agreed: readonly string[]): Verdict {
   const rows = [...report.matchAll(ROW)];
+  const idIn = (name: string): string => agreed.map(tokenOf).find((id) => name.startsWith(`[${id}]`)) ?? name;
   return new Map(
-    rows.map(([, id = '', how = 'passed']) => [id, OUTCOMES.find((outcome) => outcome === how) ?? 'error']),
+    rows.map(([, name = '', how = 'passed']) => [idIn(name), OUTCOMES.find((outcome) => outcome === how) ?? 'error']),
   );
 }

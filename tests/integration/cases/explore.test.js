@@ -1,7 +1,7 @@
 import { exploreModel, memoryDriver, runCase } from 'runthrough/cases';
 import { expect, test } from 'vitest';
-import { FAULTY } from '../../support/cases/faulty-drivers.js';
-import { library, pasted, wrapped } from '../../support/cases/library.js';
+import { FAULTY, FAULTY_SHOPS, locking } from '../../support/cases/faulty-drivers.js';
+import { library, pasted, shop, wrapped } from '../../support/cases/library.js';
 
 const seed = Number(process.env.SEED ?? 1);
 
@@ -28,13 +28,25 @@ test('the reference driver survives 1,000 cases, which reach every operation, er
   expect(all.split(/\s+/).filter((word) => !seen.has(word))).toEqual([]);
 });
 
-test.each(Object.keys(FAULTY))('%s is caught, in a short case that can be pasted', async (fault) => {
-  const { passed, counterexample, divergence } = await exploreModel(library, FAULTY[fault], { seed, runs: 1000 });
-  expect(passed).toBe(false);
-  const found = pasted(counterexample);
+test('it survives the same on a model with rules, cascades and required links, and so does a store with a lock', async () => {
+  expect(await exploreModel(shop, () => memoryDriver(shop), { seed, runs: 1000 })).toEqual({
+    passed: true,
+    seed,
+    runs: 1000,
+  });
+  expect((await exploreModel(library, () => locking(), { seed })).report).toBeUndefined();
+});
+
+test.each([
+  ...Object.entries(FAULTY).map(([fault, driver]) => [fault, driver, library]),
+  ...Object.entries(FAULTY_SHOPS).map(([fault, driver]) => [fault, driver, shop]),
+])('%s is caught, in a short case that can be pasted', async (_, faulty, model) => {
+  const { passed, counterexample, divergence, reproduced } = await exploreModel(model, faulty, { seed, runs: 1000 });
+  expect([passed, reproduced]).toEqual([false, true]);
+  const found = pasted(counterexample, model);
   expect(found.steps.length).toBeLessThanOrEqual(12);
   expect(counterexample.split('\n')[divergence.line - 1]).toContain(`c.${divergence.kind}(`);
   const { step, message } = divergence;
-  expect((await runCase(found, FAULTY[fault]())).divergence).toMatchObject({ step, message });
-  expect(await runCase(found, memoryDriver(library))).toEqual({ passed: true });
+  expect((await runCase(found, faulty())).divergence).toMatchObject({ step, message });
+  expect(await runCase(found, memoryDriver(model))).toEqual({ passed: true });
 });

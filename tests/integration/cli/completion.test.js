@@ -11,7 +11,7 @@ test('commands, flags and values are offered where each fits', async () => {
   const offers = async (line) =>
     (await place.spawn(['__complete', '--', ...line.split(' ')])).stdout.match(/^[^\t\n]+/gm);
   const expected = {
-    sta: ['start', 'status'],
+    sta: ['start', 'status', 'stats'],
     _: null,
     'sql db ': ['check', 'setup'],
     'approve --n': ['--note'],

@@ -62,9 +62,12 @@ test('on random workflows, any commands conform, a refusal records nothing, and 
   await fc.assert(property, { seed: Number(SEED), numRuns: Number(RUNS) });
 
   // The runs must get somewhere for the rest to mean anything.
-  // These runs have no repository and no children, and keep their workflow.
+  // These runs have no repository, children, queue or team, and keep their workflow.
   const possible = EVENT_NAMES.filter(
-    (event) => !/^pull_request\.|^run\.(base_moved|rechecked|repinned|conflicted|merged)$|^child/.test(event),
+    (event) =>
+      !/^pull_request\.|^run\.(base_moved|rechecked|repinned|conflicted|merged|queued|stopped)$|^child|^review\.approved/.test(
+        event,
+      ),
   );
   expect(possible.filter((event) => !seen.has(event))).toEqual(['run.started', 'session.exited']);
 });

@@ -14,7 +14,7 @@ createServer(({ url }, response) => response.writeHead(routes[url] ? 200 : 404).
 const asks = (title, path, body) =>
   `test('${title}', async () => assert.equal(await (await fetch(process.env.WEB_API_URL + '${path}')).text(), '${body}'));\n`;
 const suite = (...tests) => `import assert from 'node:assert';\nimport { test } from 'node:test';\n${tests.join('')}`;
-const expectations = [
+const EXPECTATIONS = [
   { id: 'E1', statement: 'The new route answers.', handle: 'GET /new' },
   { id: 'E2', statement: 'An unknown route is empty.', handle: 'GET /none' },
 ];
@@ -23,7 +23,13 @@ const TESTS = suite(asks('[E1] QUINCE is new', '/new', 'new'), asks('[E2] nothin
 const STATE = '.git/runthrough/projects/app/runs/r';
 
 /** A run in `build`, in a folder of a larger repository. Its lasting suite has an E1 of its own. */
-async function building(component = {}, files = {}, review = undefined, sandbox = HAS_SANDBOX ? undefined : 'off') {
+async function building(
+  component = {},
+  files = {},
+  review = undefined,
+  sandbox = HAS_SANDBOX ? undefined : 'off',
+  expectations = EXPECTATIONS,
+) {
   const tester = {
     python: PYTHON ?? 'python3',
     components: { 'web-api': { tests: 'checks (all)', start: ['node', 'main.mjs'], ...component } },
@@ -71,7 +77,7 @@ test('the gates run the real suite, and the reviewer sees what passed without th
   expect((await run.act('complete')).reasons.join()).toMatch(/E1 has no test of this task.*E2 has no test\./s);
   await run.submit('checks (all)/new.test.mjs', TESTS);
   expect((await run.act('complete')).reasons.join()).toMatch(
-    /QUINCE is new.*E1 FAILED \(assertion\)\nE2 PASSED\n2 passed, 1 failed/s,
+    /QUINCE is new.*\[E1\]new.test.mjs::QUINCE_is_new FAILED \(assertion\)\nE2 PASSED\n2 passed, 1 failed/s,
   );
   expect(await run.task()).toContain('E1 failed: The new route answers.');
   expect((await run.task()) + run.read('app/runs/r/execution-log.md')).not.toMatch(/QUINCE|new\.test/);
@@ -93,6 +99,24 @@ test("an earlier task's test that breaks is red, and is not blamed on this task'
   expect((await run.act('complete')).outcome).toBe('blocked');
   expect(await run.task()).toContain('Other tests of the lasting suite that do not pass: 1.');
   expect(await run.task()).not.toContain('E1 failed');
+});
+
+test('a skipped test counts only if this task skipped it, and an id may have a space', async () => {
+  const old = suite(asks('[E1] old', '/old', 'hello'), "test.skip('[E1] later', () => {});\ntest.todo('some day');\n");
+  const expectations = [{ ...EXPECTATIONS[0], id: 'AC 1' }];
+  const run = await building({}, { 'checks (all)/old.test.mjs': old }, undefined, undefined, expectations);
+  await run.submit('main.mjs', service("'/new': () => 'wrong'"));
+  await run.runtime.write('r', 'checks (all)/old.test.mjs', old.replace("test('[E1] old", "test.skip('[E1] old"));
+  await run.submit('checks (all)/new.test.mjs', suite(asks('[AC 1] new', '/new', 'new')));
+  expect((await run.act('complete')).outcome).toBe('blocked');
+  expect(await run.task()).toMatch(/AC 1 failed: .*do not pass: 1\./s);
+
+  await run.submit('main.mjs', service("'/new': () => 'new'"));
+  await run.submit('checks (all)/old.test.mjs', old);
+  expect((await run.act('complete')).reasons).toEqual([]);
+  expect(JSON.parse(run.read(`${STATE}/private/verdict.json`)).expectations).toMatchObject([
+    { outcome: 'passed', passed_at_base: false },
+  ]);
 });
 
 test('an uncommitted test of an earlier run does not count, a lasting one cannot be removed, and one that is rewritten counts', async () => {

@@ -51,7 +51,12 @@ def test_later(): pass
     const good = `${head}@mark("E1")\ndef test_good(): print("2 failed logins")\n`;
     test.each([
       ['a green suite whose tests print counts', { 'suite/test_a.py': good }, 1, []],
-      ['failures, errors and skips', { 'suite/test_a.py': mixed }, 1, ['E2', 'E3', 'E4']],
+      [
+        'failures, errors and skips',
+        { 'suite/test_a.py': mixed },
+        1,
+        ['[E2]test_a.py::test_half[2]', '[E3]test_a.py::test_unready', '[E4]test_a.py::test_later'],
+      ],
       [
         'a file that cannot be imported',
         { 'suite/test_a.py': good, 'suite/test_b.py': 'import nothing_here' },
@@ -80,7 +85,7 @@ def test_later(): pass
         'an early exit with status 0',
         { 'suite/test_a.py': `${good}@mark("E1")\ndef test_x(): pytest.exit("Enough", 0)` },
         0,
-        ['E1'],
+        ['[E1]test_a.py::test_x'],
       ],
       [
         'tests in build/, and none of an installed package',
@@ -189,10 +194,18 @@ test.skip('[E4] later', () => {});
 
   test.each([
     ['a green suite', head, []],
-    ['failures and skips', mixed, ['E2', 'E3', 'E4']],
-    ['a message that looks like a verdict', `${head}test('[E2] x', () => { throw new Error("${NOISE}"); });`, ['E2']],
+    ['failures and skips', mixed, ['[E2]a.test.mjs::a_case', '[E3]a.test.mjs::a_case', '[E4]a.test.mjs::later']],
+    [
+      'a message that looks like a verdict',
+      `${head}test('[E2] x', () => { throw new Error("${NOISE}"); });`,
+      ['[E2]a.test.mjs::x'],
+    ],
     ['a test to do', `${head}test.todo('no id');`, ['a.test.mjs::no_id']],
-    ['a suite that is skipped', `${head}describe.skip('[E2] all', () => test('x', () => {}));`, ['E2']],
+    [
+      'a suite that is skipped',
+      `${head}describe.skip('[E2] all', () => test('x', () => {}));`,
+      ['[E2]a.test.mjs::all'],
+    ],
     ['a late crash', `${head}test('x', () => {}); setTimeout(() => process.exit(3), 300);`, ['a.test.mjs::']],
   ])('the orchestrator reads %s', (_, text, failures) => {
     const { stdout, status } = run(project({ 'suite/a.test.mjs': text }));
@@ -208,9 +221,23 @@ test.skip('[E4] later', () => {});
     expect(verdict(place, '--max-seconds', '6').E1).toBe('error');
   });
 
+  test('a case is named with its own file, among several', () => {
+    const failing = (id) => `${head}one('${id}', (c) => c.expectCount(1));`;
+    const place = project({
+      'suite/a.test.mjs': failing('A'),
+      'suite/b.test.mjs': failing('B'),
+      'suite/c.test.mjs': failing('C'),
+    });
+    expect(readLog(run(place).stdout).failures).toEqual([
+      '[A]a.test.mjs::a_case',
+      '[B]b.test.mjs::a_case',
+      '[C]c.test.mjs::a_case',
+    ]);
+  });
+
   test('no line of a message can be read as a failure row', () => {
     const place = project({ 'suite/a.test.mjs': `${head}test('[E2] x', () => { throw new Error('FAILED'); });` });
-    expect(readLog(run(place).stdout).failures).toEqual(['E2']);
+    expect(readLog(run(place).stdout).failures).toEqual(['[E2]a.test.mjs::x']);
   });
 
   test('a failed hook is a failed set-up, and a file that cannot load is an error', () => {

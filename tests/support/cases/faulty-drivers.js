@@ -1,6 +1,6 @@
-import { DriverError, storeDriver } from 'runthrough/cases';
+import { DriverError, defineModel, storeDriver } from 'runthrough/cases';
 import { memoryStore } from '../../../src/cases/drivers/memory-store.ts';
-import { library, wrapped } from './library.js';
+import { library, shop, wrapped } from './library.js';
 
 /** The reference store, with the methods that `change` gives in place of its own. */
 function stored(change) {
@@ -17,8 +17,19 @@ const swallowing =
   (...args) =>
     work(...args).catch((error) => (error.code === code ? undefined : Promise.reject(error)));
 
+/** The reference store with an optimistic lock, which `isStale` checks. */
+export const locking = (isStale = (before, now) => before.version !== now.version) =>
+  stored((real) => ({
+    locks: () => true,
+    async update(type, id, row, before) {
+      if (before.version !== undefined && isStale(before, await real.read(type, id))) throw new DriverError('conflict');
+      return real.update(type, id, row);
+    },
+  }));
+
 /** Drivers with one bug each, by a description of the bug. */
 export const FAULTY = {
+  'a lost optimistic lock': () => locking(() => false),
   'a lost update': () =>
     stored((real) => ({
       update: (type, id, row, before) => real.update(type, id, { ...row, properties: before.properties }),
@@ -120,3 +131,41 @@ export const FAULTY = {
     }));
   },
 };
+
+/** A store for `shop` that keeps a model which `edit` has made differ from it. */
+function misreading(edit, change = () => ({})) {
+  const definition = structuredClone(shop.definition);
+  edit(definition);
+  const real = memoryStore(defineModel(definition));
+  return storeDriver(shop, { ...real, ...change(real) });
+}
+
+/** The same for `shop`. */
+export const FAULTY_SHOPS = {
+  'a missed cascade': () => misreading(({ Order }) => (Order.relationships.buyer.onDelete = 'unlink')),
+  'a cascade that goes too far': () => misreading(({ Note }) => (Note.relationships.author.onDelete = 'cascade')),
+  'a delete that is not restricted': () =>
+    misreading(({ Customer }) => delete Customer.relationships.referrer.onDelete),
+  'a required link that may be missing': () => misreading(({ Order }) => delete Order.relationships.buyer.required),
+  'a default that is not given': () => misreading(({ Note }) => delete Note.properties.pinned.default),
+  'a bound that is off by one': () => misreading(({ Order }) => (Order.properties.total.rules.minimum = -1)),
+  'an inverse that lacks one of its types': () =>
+    misreading(
+      ({ Note }) => (Note.relationships.author.inverse = 'wrote'),
+      (real) => ({
+        inverse: async (type, id, name) =>
+          (await real.inverse(type, id, name)).map((one) => (name === 'owns' ? { type: 'Order', id: one } : one)),
+      }),
+    ),
+  'an update that is refused and kept': () =>
+    misreading(
+      ({ Order }) => (Order.properties.total = { type: 'json', required: true }),
+      (real) => ({
+        create: (type, row) => (isBadTotal(row) ? Promise.reject(new DriverError('rejected')) : real.create(type, row)),
+        update: (type, id, row) =>
+          real.update(type, id, row).then(() => (isBadTotal(row) ? Promise.reject(new DriverError('rejected')) : id)),
+      }),
+    ),
+};
+
+const isBadTotal = ({ properties: { total = 0 } }) => !(Number.isInteger(total) && total >= 0);

@@ -69,3 +69,31 @@ export function thrownBy(work) {
 /** Evaluates the source of a counterexample, and finalizes its case. */
 export const pasted = (source, model = library) =>
   new Function('testCase', 'model', `${source}return c.finalize();`)(testCase, model);
+
+/** A model with the settings that `library` lacks: rules, defaults, required links, cascades and links to several types. */
+export const shop = defineModel({
+  Customer: {
+    key: 'email',
+    closed: true,
+    properties: {
+      email: { type: 'string', required: true, rules: { format: 'email' } },
+      tier: { type: 'string', default: 'basic', rules: { enum: ['basic', 'gold'] } },
+    },
+    relationships: { referrer: { to: 'Customer', single: true, onDelete: 'restrict' } },
+  },
+  Order: {
+    key: 'code',
+    properties: { total: { type: 'integer', required: true, rules: { minimum: 0 } } },
+    relationships: {
+      buyer: { to: 'Customer', single: true, required: true, onDelete: 'cascade', definitional: true, inverse: 'owns' },
+    },
+  },
+  Note: {
+    key: 'title',
+    properties: { pinned: { type: 'boolean', default: false } },
+    relationships: {
+      about: { to: ['Order', 'Note'], onDelete: 'cascade', definitional: true, inverse: 'notes' },
+      author: { to: 'Customer', single: true, inverse: 'owns' },
+    },
+  },
+});

@@ -9,7 +9,10 @@ export async function serving(respond) {
     const body = await text(request);
     const seen = { method: request.method, url: request.url, headers: request.headers, body: body && JSON.parse(body) };
     requests.push(seen);
-    const [status, answer, headers] = respond(seen, response) ?? [];
+    const [status, answer, headers] =
+      (await Promise.resolve()
+        .then(() => respond(seen, response))
+        .catch(() => [500, {}])) ?? [];
     if (status) response.writeHead(status, headers).end(typeof answer === 'string' ? answer : JSON.stringify(answer));
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));

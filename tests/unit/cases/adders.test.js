@@ -1,4 +1,4 @@
-import { memoryDriver, runCase } from 'runthrough/cases';
+import { memoryDriver, runCase, unique } from 'runthrough/cases';
 import { describe, expect, test } from 'vitest';
 import { library, opened, passes, thrownBy } from '../../support/cases/library.js';
 
@@ -28,10 +28,11 @@ const RULES = {
   unset: [({ c }, t, options) => c.unset(t, ['year'], options), WRITE],
   relate: [({ c }, t, options) => c.relate(t, 'authors', [], options), WRITE],
   unrelate: [({ c }, t, options) => c.unrelate(t, 'authors', [], options), WRITE],
-  'relate to it': [({ c }, t, options) => c.relate(c.create('Book', { title: 'B' }), 'similar', [t], options), TARGET],
-  'unrelate from it': [
-    ({ c }, t, options) => c.unrelate(c.create('Book', { title: 'B' }), 'similar', [t], options),
-    TARGET,
+  'relate to it': [({ book, c }, t, options) => c.relate(book(unique('B')), 'similar', [t], options), TARGET],
+  'unrelate from it': [({ book, c }, t, options) => c.unrelate(book(unique('B')), 'similar', [t], options), TARGET],
+  'relate a transient entity to it': [
+    ({ c }, t, options) => c.relate(c.create('Book', { title: 'B' }), 'similar', [t], options),
+    TARGET.with(0, ok),
   ],
   abandon: [({ c }, t, options) => c.abandon(t, options), [invalid, ok, invalid, invalid, invalid, invalid]],
   delete: [({ c }, t, options) => c.delete(t, options), [invalid, invalid, ok, invalid, invalid, gone]],

@@ -94,3 +94,62 @@ test('an error in the arguments or in makeDriver is thrown, not reported as a co
     /Book.year .*integer/,
   );
 });
+
+test.each([1, 2, 3, 4, 5, 6])('with seed %i, an odd key or value stays only where the fault needs it', async (seed) => {
+  const printed = async (fault) => (await exploreModel(library, FAULTY[fault], { seed, runs: 1000 })).counterexample;
+  for (const fault of ['a lost update', 'members out of order', 'a missing inverse'])
+    expect((await printed(fault)).replace(/^.*/, '')).not.toMatch(/"\w+-[d-k]|padded|日本|: (0|-1|3)\b/);
+  expect(await printed('a key that is cut at a slash')).toContain('k/l');
+  expect(await printed('a zero that is dropped')).toMatch(/year: 0/);
+});
+
+test('on a store that remembers the keys of earlier cases, the printed case fails on an empty store too', async () => {
+  const faulty = FAULTY['a deleted key that stays taken'];
+  const shared = faulty();
+  const { counterexample, divergence, reproduced } = await exploreModel(library, () => shared, { seed, runs: 1000 });
+  expect(reproduced).toBe(true);
+  expect((await runCase(pasted(counterexample), faulty())).divergence.step).toBe(divergence.step);
+});
+
+test('a case that fails only after others is said to', async () => {
+  let commits = 0;
+  const once = () =>
+    wrapped((real) => ({ commit: () => (++commits === 20 ? Promise.reject(new Error('Full.')) : real.commit()) }));
+  expect(await exploreModel(library, once, { seed })).toMatchObject({
+    reproduced: false,
+    report: expect.stringContaining('depends on what earlier cases left'),
+  });
+
+  const real = memoryDriver(library);
+  const commit = async () => ((await real.count()) > 20 ? Promise.reject(new Error('Full.')) : real.commit());
+  const { reproduced, leftovers, report } = await exploreModel(
+    library,
+    () => ({ ...real, commit, lacks: ['deletes'] }),
+    { seed },
+  );
+  expect([reproduced, leftovers, report]).toEqual([
+    true,
+    await real.count(),
+    expect.stringContaining('on an empty store'),
+  ]);
+});
+
+test('keys and values keep narrow rules, and rules that nothing keeps are reported', async () => {
+  const modelWith = (rules) =>
+    defineModel({
+      Part: {
+        key: 'sku',
+        properties: { sku: { type: 'string', rules }, size: { type: 'number', rules: { exclusiveMinimum: 100 } } },
+      },
+    });
+  for (const rules of [{ pattern: '^[A-Z]{3}-\\d{4}$' }, { maxLength: 4 }, { minLength: 30 }, { format: 'uuid' }]) {
+    const [model, saved] = [modelWith(rules), new Set()];
+    const real = memoryDriver(model);
+    const commit = () =>
+      real.commit().then((result) => result.saved.forEach((one) => void saved.add(one.saved)) ?? result);
+    expect((await exploreModel(model, () => ({ ...real, commit }), { seed, runs: 10 })).report).toBeUndefined();
+    expect(saved.size).toBeGreaterThan(10);
+  }
+  const model = modelWith({ pattern: '^(?=a)b' });
+  await expect(exploreModel(model, () => memoryDriver(model))).rejects.toThrow(/Part.sku.*values/);
+});

@@ -27,6 +27,7 @@ test.each([
   { via: 'seed', because: 'The list is the subject.', provided_by: 'E1' },
   { via: 'seed', because: 'The list is the subject.', provided_by: 'E2' },
   { via: 'command', steps: ['POST /widgets'], provided_by: 'E2' },
+  { via: 'command', steps: ['POST /widgets'], provided_by: 'the existing route' },
 ])('a valid dataset is accepted: %j', (dataset) => expect(checkProposal(withDataset(dataset)).faults).toBeUndefined());
 
 test.each([
@@ -34,7 +35,6 @@ test.each([
   [withDataset({ via: 'command' }), /^datasets\[0\].steps .*commands/],
   [withDataset({ via: 'event', steps: [] }), /^datasets\[0\].steps .*events/],
   [withDataset({ via: 'command', steps: 'POST /widgets' }), /^datasets\[0\].steps /],
-  [withDataset({ via: 'command', steps: ['a'], provided_by: 'E7' }), /^datasets\[0\].provided_by /],
   [withDataset({ via: 'seed', provided_by: 'E1' }), /^datasets\[0\].because /],
   [withDataset({ via: 'seed', because: 'So.' }), /^datasets\[0\].provided_by /],
   [withDataset({ via: 'seed', because: 'So.', provided_by: 'fixtures/' }), /^datasets\[0\].provided_by /],
@@ -46,7 +46,7 @@ test.each([
   ],
   [{ ...PROPOSAL, expectations: [E1, E2, E1] }, /^expectations\[2\].id .*"E1"/],
   [{ ...PROPOSAL, expectations: [E1, { ...E2, statement: ' ' }] }, /^expectations\[1\].statement /],
-  [{ ...PROPOSAL, expectations: [E1, { ...E2, handle: null }] }, /^expectations\[1\].handle /],
+  [{ ...PROPOSAL, expectations: [E1, { ...E2, handle: undefined }] }, /^expectations\[1\].handle /],
   [{ ...PROPOSAL, expectations: [E1, { ...E2, component: 'db' }] }, /^expectations\[1\].component .*backend/],
   [{ ...PROPOSAL, expectations: [E1, { ...E2, dataset: {} }] }, /^expectations\[1\].dataset /],
   [{ ...PROPOSAL, expectations: [E1, E2, 'E3'] }, /^expectations\[2\] /],
@@ -89,4 +89,31 @@ test('a misspelt objection is not taken for agreement', () => {
   ]);
   expect(checkAssessment({ feasible: 'true' }).faults).toHaveLength(1);
   expect(checkAssessment({ feasible: true, objections: 'No.' }).value.objections).toEqual(['No.']);
+});
+
+test('an id may be a number or have spaces, and a handle may be null', () => {
+  const expectations = [
+    { ...E1, id: 1 },
+    { ...E2, id: 'AC 2', handle: null },
+  ];
+  const datasets = [
+    { expectation: '1', via: 'none' },
+    { expectation: 'AC 2', via: 'seed', because: 'So.', provided_by: 1 },
+  ];
+  const { value } = checkProposal({ expectations, datasets });
+  expect([value.expectations.map(({ id }) => id), value.datasets[1].provided_by]).toEqual([['1', 'AC 2'], '1']);
+  // A verdict could not tell these two apart.
+  expect(checkProposal({ expectations: [...expectations, { ...E1, id: 'AC_2' }], datasets }).faults[0]).toMatch(
+    /id repeats "AC_2"/,
+  );
+
+  const commitments = [
+    { id: 1, commitment: 'a' },
+    { id: null, commitment: 'b', handle: 'GET /b' },
+  ];
+  expect(agreedSurface(value.expectations, commitments)).toMatchObject([
+    { commitments: [commitments[0]] },
+    {},
+    { id: 'commitment-1', handle: 'GET /b' },
+  ]);
 });

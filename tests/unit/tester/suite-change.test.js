@@ -41,3 +41,25 @@ describe('a suite compared with its state before the task', () => {
     );
   });
 });
+
+describe('of the inherited tests, those that may be skipped', () => {
+  const OLD = '@pytest.mark.skip\ndef test_later(): pass\ndef test_plain(broker): pass\n';
+  const before = { 'a/test_a.py': OLD, 'a/conftest.py': 'def broker(): pytest.skip("None")' };
+  test.each([
+    ['with a new test beside them', { 'a/test_a.py': `${OLD}def test_new(): pass` }, ['test_later', 'test_plain']],
+    ['with a new test that is skipped', { 'a/test_b.py': '@pytest.mark.xfail\ndef test_new(): pass' }, ['test_later']],
+    [
+      'with a skip added to one',
+      { 'a/test_a.py': OLD.replace('def test_plain', '@pytest.mark.skip\n$&') },
+      ['test_later'],
+    ],
+    ['with a new skip in a hook', { 'a/conftest.py': 'def pytest_runtest_setup(): pytest.skip()' }, ['test_later']],
+    ['with one rewritten', { 'a/test_a.py': OLD.replace('(): pass', '(): assert 1') }, ['test_plain']],
+  ])('%s', (_, changed, names) => {
+    const suites = [{ ...before, ...changed }, before].map((files) => new Map(Object.entries(files)));
+    const { skippable } = new SuiteChange([], [{ name: 'a', tests: 'a/', runner: 'pytest' }], ...suites).inherited(
+      'a/',
+    );
+    expect(skippable).toEqual(names.map((name) => `test_a.py::${name}`));
+  });
+});

@@ -8,14 +8,14 @@ import type { Runtime } from '../../../runtime/runtime.js';
 import { exportRuns, IMPORTED_RUNS, importRuns } from '../../../runtime/transfer.js';
 import { STORE_VARIABLE } from '../../../store/postgres/address.js';
 import { addLogin, issueToken, membersOf, removeMember, setUpStore } from '../../../store/postgres/admin.js';
-import type { Database } from '../../../store/postgres/database.js';
+import type { StoreDatabase } from '../../../store/postgres/database.js';
 import { MIGRATIONS } from '../../../store/postgres/migrations.js';
 import { migrateQueue } from '../../../workers/shared-queue.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { failure, styled, success } from '../../output.js';
 import { projectRuntime } from '../../shared/open-run.js';
 
-function openShared(): { runtime: Runtime; database: Database } {
+function openShared(): { runtime: Runtime; database: StoreDatabase } {
   const runtime = projectRuntime();
   const origin = runtime.agentOrigin();
   // With a token or a login of its own, an agent could approve its work.
