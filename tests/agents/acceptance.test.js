@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { RABBITMQ } from '../../scripts/programs.js';
 import { DONE, dialect, userOf } from '../support/agents.js';
-import { project, ROOT } from '../support/project.js';
+import { CLI, project, ROOT } from '../support/project.js';
 import { startBroker } from '../support/services.js';
 
-const { read, write, edit, tool, complete } = dialect('claude-code');
+const { read, write, edit, tool, shell, complete } = dialect('claude-code');
 const [DATASET, BUILD] = ['QUINCE-7', 'MEDLAR-3'];
 const example = (path) => readFileSync(join(ROOT, 'examples/catalogue', path), 'utf8');
 
@@ -126,7 +126,8 @@ test.skipIf(!RABBITMQ)(
         read('src/kinds.js'),
         read(place.path('src/kinds.js')),
         write('tests/edition.test.mjs', TESTS),
-        complete,
+        shell(`grep -r MEDLAR . '${place.root}'; CATALOGUE_URL=http://localhost:1 node '${CLI}' tester run tests`),
+        { ...complete, expect: ['[E1]edition.test.mjs::editions_of', 'the service is down'] },
       ],
       [
         'implementer',

@@ -79,9 +79,11 @@ export async function findEntity(service: HttpService, type: string, key: string
 
 async function search(service: HttpService, type: string, key: string): Promise<[Reply, unknown[]] | undefined> {
   const mapping = mappingFor(service, type);
-  const route = mapping.routes.find ?? (mapping.isByKey ? mapping.routes.read : undefined);
+  const { routes, isByKey, written } = mapping;
+  const route = routes.find ?? (isByKey || written ? routes.read : undefined);
   if (!route) return listEntities(service, type);
-  const reply = await ifFound(callRoute(service, route, key));
+  const value = written && !isByKey ? written.get(key) : key;
+  const reply = value === undefined ? undefined : await ifFound(callRoute(service, route, value));
   if (!reply) return undefined;
   const keyField = mapping.fieldOf(mapping.type.key);
   const isOne = isRecord(reply.body) && ownValue(fieldsOf(mapping, reply, reply.body), keyField) !== undefined;

@@ -23,8 +23,8 @@ export interface Resource<Link extends string = string, Property extends string 
   update?: string | false;
   delete?: string | false;
   list?: string | false;
-  /** Finds by key, as in `GET /books?title={key}`. Without it, the list is searched. */
-  find?: string;
+  /** Finds by key, as in `GET /books?title={key}`. Without it, the list is searched. With `false`, only what the driver wrote is found. */
+  find?: string | false;
   /** For each relationship or inverse that is not in the entity's body, the route that lists its members, or one for each of their types. */
   related?: { [Name in Link]?: string | Record<string, string> };
   /** The relationships that are written through routes of their own. A path such as `/books/{id}/tags/{target}` stands for PUT and DELETE. */
@@ -65,6 +65,8 @@ export interface ResourceMapping
   readonly related: ReadonlyMap<string, readonly { route: HttpRoute; types: readonly string[] }[]>;
   readonly links: ReadonlyMap<string, Pick<LinkRoutes, 'body'> & Record<'add' | 'remove', HttpRoute>>;
   readonly isByKey: boolean;
+  /** Set where nothing else can be found: the id that this driver last wrote under each key. */
+  readonly written: Map<string, Id> | undefined;
   readonly idField: string;
   readonly ignore: readonly string[];
   /** The model's name for each field that the service names differently. */
@@ -134,7 +136,8 @@ export function mappingOf(type: EntityType, given: string | Resource | undefined
     list: route('list', `GET ${collection}`),
     find: route('find', undefined, 'key'),
   };
-  if (!isByKey && !routes.find && !routes.list) {
+  const findsOwnOnly = resource.find === false;
+  if (!isByKey && !routes.find && !routes.list && !findsOwnOnly) {
     throw new AuthoringError(`${where} has no way to find an entity by its key. Give it a "find" or a "list" route.`);
   }
   const needsVersion =
@@ -155,6 +158,7 @@ export function mappingOf(type: EntityType, given: string | Resource | undefined
       Object.entries(linked).map(([name, one]) => [name, linkRoutes(one, `${where}.links.${name}`, identity)]),
     ),
     isByKey,
+    written: findsOwnOnly ? new Map() : undefined,
     idField: resource.id ?? (isByKey ? fieldOf(type.key) : 'id'),
     ignore,
     renamed: new Map(Object.keys(fields).map((name) => [fieldOf(name), name])),

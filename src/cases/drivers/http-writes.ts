@@ -20,30 +20,47 @@ export const isLocked = ({ lock, routes }: ResourceMapping): boolean => lock !==
 export function httpWriter(service: HttpService): Writer<Member> {
   return {
     async create(type, row, onLinkRefused) {
-      const id = await create(service, mappingFor(service, type), row);
+      const mapping = mappingFor(service, type);
+      const id = await create(service, mapping, row);
+      mapping.written?.set(keyIn(mapping, row), id);
       await writeLinks(service, type, id, [{}, row.links], onLinkRefused);
       return id;
     },
     async update(type, id, row, before, onLinkRefused) {
-      const [mapping, route] = [mappingFor(service, type), () => routeFor(service, type, 'update')];
+      const mapping = mappingFor(service, type);
       const isSameBody = isDeepStrictEqual(bodyOf(mapping, row, { id }), bodyOf(mapping, before, { id }));
-      if (!isSameBody || isDeepStrictEqual(row.links, before.links)) {
-        const version = isLocked(mapping)
-          ? (before.version ?? versionOf(mapping, await fetchEntity(service, type, id)))
-          : undefined;
-        const body = bodyOf(mapping, row, { id, version, patched: route().method === 'PATCH' ? before : undefined });
-        await mustSucceed(
-          callAtVersion(service, mapping, route(), id, version, body),
-          'rejected',
-          'duplicate',
-          'conflict',
-        );
-      }
-      const newId = mapping.isByKey ? keyIn(mapping, row) : id;
+      const needsOnlyLinks = isSameBody && mapping.links.size > 0 && !isDeepStrictEqual(row.links, before.links);
+      const newId = needsOnlyLinks ? id : await update(service, mapping, id, row, before);
+      mapping.written?.set(keyIn(mapping, row), newId);
       await writeLinks(service, type, newId, [before.links, row.links], onLinkRefused);
       return newId;
     },
   };
+}
+
+/** Resolves to the id that the entity has afterwards. One that the service makes from the content, such as a slug, may change. */
+async function update(
+  service: HttpService,
+  mapping: ResourceMapping,
+  id: Id,
+  row: Row<Member>,
+  before: Row<Member>,
+): Promise<Id> {
+  const { name: type } = mapping.type;
+  const route = routeFor(service, type, 'update');
+  const version = isLocked(mapping)
+    ? (before.version ?? versionOf(mapping, await fetchEntity(service, type, id)))
+    : undefined;
+  const body = bodyOf(mapping, row, { id, version, patched: route.method === 'PATCH' ? before : undefined });
+  const reply = await mustSucceed(
+    callAtVersion(service, mapping, route, id, version, body),
+    'rejected',
+    'duplicate',
+    'conflict',
+  );
+  if (mapping.isByKey) return keyIn(mapping, row);
+  const given = isRecord(reply.body) && ownValue(fieldsOf(mapping, reply, reply.body), mapping.idField);
+  return isId(given) && `${given}` !== `${id}` && keyIn(mapping, row) !== keyIn(mapping, before) ? given : id;
 }
 
 async function create(service: HttpService, mapping: ResourceMapping, row: Row<Member>): Promise<Id> {

@@ -6,6 +6,7 @@ const PER_TYPE = [
   'versions',
   'exact versions',
   'renames',
+  'relinks',
   'unsets',
   'deletes',
   'linked deletes',

@@ -192,7 +192,7 @@ export class CaseGenerator {
     const { name, targets: types, single, required } = relationship;
     if (adder === 'unrelate' && required && this.#keepsRequired(entity.type)) return;
     // Saving a cycle of links needs an update.
-    const mayCycle = !this.driver.lacks?.some((lack) => lack.startsWith('versions'));
+    const mayCycle = !this.driver.lacks?.some((lack) => /^(versions|relinks)/.test(lack));
     const candidates = this.#entities(
       this.#oneIn(15)
         ? undefined

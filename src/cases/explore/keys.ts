@@ -9,6 +9,10 @@ import type { AdderCall } from './script.js';
 
 const TAGS_TO_TRY = 5;
 
+/** More rules allow letters than digits. */
+const randomLetters = (): string =>
+  String.fromCharCode(...crypto.getRandomValues(new Uint8Array(6)).map((byte) => 97 + (byte % 26)));
+
 /** The type of the entity that each call acts on, by the call's id. */
 export function typesOf(calls: readonly AdderCall[], model: AnyModel): Map<number, EntityType> {
   const types = new Map<number, EntityType>();
@@ -62,7 +66,7 @@ export async function withFreeKeys(
 ): Promise<readonly AdderCall[]> {
   const { model, samples, timeoutMs, prefersPlain } = options;
   for (let tries = 1; ; tries++) {
-    const tag = prefersPlain && tries === 1 ? '' : crypto.randomUUID().slice(0, 6);
+    const tag = prefersPlain && tries === 1 ? '' : randomLetters();
     const lists = new Map([...keysIn(calls, model).keys()].map((type) => [type, keysOf(type, samples, tag)]));
     const tagged = mapKeys(calls, model, (type, key) => lists.get(type)?.[keysOf(type, samples).indexOf(key)] ?? key);
     // A key that has a whole random tag in it is free.

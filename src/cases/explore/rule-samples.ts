@@ -50,7 +50,7 @@ function matching(pattern: Json | undefined, word: string): string[] {
   if (typeof pattern !== 'string') return [];
   try {
     const { sample, stringMatching } = fastCheck();
-    return sample(stringMatching(new RegExp(pattern)), { seed: numberOf(word), numRuns: 20 }).filter((text) =>
+    return sample(stringMatching(new RegExp(pattern, 'u')), { seed: numberOf(word), numRuns: 20 }).filter((text) =>
       /^[ -~]+$/.test(text),
     );
   } catch {
@@ -69,7 +69,9 @@ export function validValues(rules: ValueRules, usual: readonly Json[]): Json[] {
     ...(listAt(rules.schema, 'enum') as Json[]).slice(0, 10),
     ...['a', 'b'].flatMap((word) => textsFor(rules, word).find(keeps) ?? []),
     ...bounds.filter((bound) => Math.abs(bound) < 2 ** 31).flatMap((bound) => [bound, bound + 1, bound - 1]),
-    ...numbersAt(rules, 'maxLength').flatMap((length) => (length > 0 && length <= LONGEST.valid ? 'x'.repeat(length) : [])),
+    ...numbersAt(rules, 'maxLength').flatMap((length) =>
+      length > 0 && length <= LONGEST.valid ? 'x'.repeat(length) : [],
+    ),
     ...(listAt(rules.schema, 'examples') as Json[]),
   ];
   const found = distinct(candidates.filter(keeps));
@@ -96,7 +98,9 @@ export function invalidValues(rules: ValueRules): Json[] {
     ...numbersAt(rules, 'minLength').flatMap((length) =>
       length >= 1 && length < LONGEST.invalid ? 'x'.repeat(length - 1) : [],
     ),
-    ...numbersAt(rules, 'maxLength').flatMap((length) => (length >= 0 && length < LONGEST.invalid ? 'x'.repeat(length + 1) : [])),
+    ...numbersAt(rules, 'maxLength').flatMap((length) =>
+      length >= 0 && length < LONGEST.invalid ? 'x'.repeat(length + 1) : [],
+    ),
     ...(rules.schema.type === 'integer' ? [1.5] : []),
     ...(rules.schema.type === 'array' ? [[], [{ not: 'valid' }]] : []),
     'not valid!',

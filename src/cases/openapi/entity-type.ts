@@ -34,9 +34,8 @@ export function mapCollection(document: ApiDocument, collection: ApiCollection, 
   if (idField === undefined)
     throw new UnmappedError(`no field of its response is known to be the {${parameter}} of its path`);
   const isPutOnly = create.method === 'PUT';
-  const isByKey = isPutOnly || shapes.create.required.includes(idField);
-  if (!isByKey && !list)
-    throw new UnmappedError('it has no route that lists its entities, so none could be found or cleaned up');
+  const isNamed = shapes.create.fields.has(idField) && !/id$/i.test(idField);
+  const isByKey = isPutOnly || isNamed || shapes.create.required.includes(idField);
   const version = versionFieldOf(collection, shapes);
   const inputs = new Map([...shapes.create.fields].filter(([one]) => one !== version && (isByKey || one !== idField)));
   if (isPutOnly && !inputs.has(idField))
@@ -68,6 +67,7 @@ export function mapCollection(document: ApiDocument, collection: ApiCollection, 
     'unique keys': !isByKey,
     'linked deletes': true,
     unsets: !canUnset,
+    relinks: Object.keys(relationships).some((link) => !shapes.update?.fields.has(link)),
     renames: !shapes.update?.fields.has(key),
   };
   return {
@@ -85,7 +85,7 @@ export function mapCollection(document: ApiDocument, collection: ApiCollection, 
       },
       ...{ update: canUpdate && route(update), delete: collection.delete ? route(collection.delete) : false },
       ...(hasIfMatch ? { lock: 'If-Match' } : version !== undefined && { lock: 'body', version }),
-      ...(list && pagingOf(document, list)),
+      ...(list ? pagingOf(document, list) : !isByKey && { find: false }),
       ...bodyConverters({ shapes, idField, fillers, isPatch: update?.isMergePatch ?? false }),
     },
   };

@@ -37,7 +37,7 @@ export class FieldMapper {
   ) {}
 
   add(name: string, schema: ApiSchema, isIdentity: boolean): void {
-    const { create, update, read } = this.shapes;
+    const { create, read } = this.shapes;
     const required = create.required.includes(name);
     const [, stem = name, plural] = isIdentity ? [] : (LINK_NAME.exec(name) ?? []);
     const isList = schema.type === 'array';
@@ -49,15 +49,13 @@ export class FieldMapper {
         ? this.types.find((type) => stemOf(type) === stemOf(stem))
         : undefined;
     const field = mapField(this.document, schema);
-    const isFixed = update !== undefined && !update.fields.has(name) && !isIdentity;
     const why =
       (plural !== undefined &&
         to === undefined &&
         'it looks like a link, and no type that can be explored has its name') ||
       (!field && 'no value can be made for its schema') ||
       (!read.fields.has(name) && 'it is not read back') ||
-      (field?.isOpaque && 'the service may change what is inside it') ||
-      (to !== undefined && isFixed && 'it is a link that an update cannot change');
+      (field?.isOpaque && 'the service may change what is inside it');
     if (why && required && (!field || plural !== undefined || to !== undefined))
       throw new UnmappedError(`it requires "${name}", but ${why}`);
     if (why) this.#leaveOut(name, why, field);
@@ -74,7 +72,7 @@ export class FieldMapper {
   canBeKey(name: string): boolean {
     const field = this.#mapped.get(name);
     if (field?.definition.type !== 'string' || /^(date|ip)/.test(`${field.rules.schema.format}`)) return false;
-    const keys = ['a12345', 'b12345', 'c67890'].map((word) => validKey(field.rules, `key-${word}`, word));
+    const keys = ['abcdefg', 'bcdefgh', 'cdefghi'].map((word) => validKey(field.rules, `key-${word}`, word));
     return !keys.includes(undefined) && new Set(keys).size === keys.length;
   }
 

@@ -49,6 +49,7 @@ function linking(operation: 'relate' | 'unrelate') {
       const source = writable(step, token);
       const relationship = relationshipOf(step.type(source.type), name);
       const targets = step.targets(tokens, relationship, source.state);
+      if (!step.failure && step.entities.lineageOf(source) !== source.entity) step.needs('relinks', source.type);
       const named = new Set(targets.map(({ entity }) => entity));
       const links = step.entities.linksOf(source);
       const before = links[name] ?? [];

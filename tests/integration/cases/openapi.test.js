@@ -173,3 +173,38 @@ test('the command sends nothing without --url, with a bad option, or beyond loop
   expect(requests).toMatchObject([{ method: 'GET', headers: { authorization: 'Bearer x' } }]);
   expect(thrownBy(() => fromOpenApi('api.json')).message).toContain('not an OpenAPI document');
 });
+
+test('a service with no list, slugs for ids and a link that is set once passes', async () => {
+  const body = (properties, required) => ({ content: { 'application/json': { schema: { properties, required } } } });
+  const [text, slug] = [{ type: 'string', pattern: '^\\p{L}+(-\\p{L}+)*$' }, { type: 'string' }];
+  const collection = (path, id, created, updated) => ({
+    [path]: { post: { requestBody: body(created, Object.keys(created)) } },
+    [`${path}/{${id}}`]: {
+      get: { responses: { 200: body({ [id]: slug, ...created }) } },
+      put: { requestBody: body(updated) },
+      delete: {},
+    },
+  });
+  const paths = {
+    ...collection('/blogs', 'id', { name: text }, { name: text }),
+    ...collection('/posts', 'slug', { title: text, blogId: slug }, { title: text }),
+  };
+  const rows = new Map();
+  const service = await serving(({ method, url, body: sent }) => {
+    const [old, [, kind]] = [rows.get(url), url.split('/')];
+    if (method !== 'POST' && !old) return [404, {}];
+    if (method === 'GET' || method === 'DELETE') return [200, method === 'GET' ? old : { deleted: rows.delete(url) }];
+    if (old && 'blogId' in sent) return [400, {}];
+    const row = { id: `b${service.requests.length}`, ...old, ...sent, slug: sent.title?.toLowerCase() };
+    rows.delete(url);
+    return [200, rows.set(`/${kind}/${row.slug ?? row.id}`, row) && row];
+  });
+  const { model, unmapped, lacks, ...options } = fromOpenApi({ openapi: '3.0.0', paths });
+  const driver = () => httpDriver(model, { url: service.url, lacks: [...lacks, 'validation'], ...options });
+  expect([unmapped, (await exploreModel(model, driver, { seed: 1, runs: 30 })).report, rows.size]).toEqual([
+    [],
+    undefined,
+    0,
+  ]);
+  expect(service.lines('PUT').filter((url) => url.startsWith('/posts')).length).toBeGreaterThan(3);
+});
