@@ -40,7 +40,9 @@ function parse(argv: string[], out: Output): Invocation<CommandName> {
     },
     (text) => out.help(text),
   );
-  program.parse(argv.some((arg) => arg !== '--json') ? argv : ['--help'], { from: 'user' });
+  // Commander's own `help` looks at one word only.
+  const words = argv[0] === 'help' && argv.length > 2 ? [...argv.slice(1), '--help'] : argv;
+  program.parse(words.some((arg) => arg !== '--json') ? words : ['--help'], { from: 'user' });
   return (invocation as Invocation<CommandName> | undefined) ?? program.help();
 }
 

@@ -63,7 +63,9 @@ export class Transaction {
   /** Refuses `action` unless the run has one of these statuses. */
   require(action: string, ...allowed: Status[]): void {
     if (allowed.includes(this.state.status)) return;
-    throw new Refusal('wrong_status', `Cannot ${action} now. The run is ${STATUS_DESCRIPTIONS[this.state.status]}.`);
+    const { status, stopped } = this.state;
+    const description = stopped && status === 'working' ? 'stopped: queue it again' : STATUS_DESCRIPTIONS[status];
+    throw new Refusal('wrong_status', `Cannot ${action} now. The run is ${description}.`);
   }
 
   requireOpen(action: string): void {

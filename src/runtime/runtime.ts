@@ -2,7 +2,7 @@ import { realpathSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { checkArgument, checkOptions } from '../base/check-arguments.js';
 import { DURABLE, scratchDurability } from '../base/durability.js';
-import { messageOf } from '../base/errors.js';
+import { messageOf, RunthroughError } from '../base/errors.js';
 import { listFolder } from '../base/fs/files.js';
 import { projectRoot } from '../base/fs/paths.js';
 import { memoize } from '../base/memoize.js';
@@ -13,7 +13,7 @@ import type { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
-import { hasName } from '../engine/rules/approvals.js';
+import { hasName, whyNeverApproved } from '../engine/rules/approvals.js';
 import { hasAgent } from '../engine/rules/children.js';
 import { isOpen, unfinishedChildren } from '../engine/state.js';
 import { PostgresRunStore } from '../store/postgres/postgres-store.js';
@@ -32,6 +32,7 @@ import { accepted, type Result, refused } from './result.js';
 import { type HandleDeps, RunHandle } from './run-handle.js';
 import { RunStorage } from './run-storage.js';
 import { SharedFiles } from './sharing/shared-files.js';
+import { teamFileOf } from './sharing/team-file.js';
 import { type StartResult, startRun } from './start-run.js';
 import type { Behind, SyncResult } from './sync.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
@@ -72,11 +73,12 @@ export class Runtime {
     ({ project: this.project, store: this.store } = openStore({ home, env, durability }, { store, stateDir, scratch }));
     const settings = (): Promise<typeof import('../workflow/load/project-file.js')> =>
       import('../workflow/load/project-file.js');
+    const teamFile = async (): Promise<string | undefined> => this.shared && teamFileOf(this.project);
     this.deps = {
       ...rest,
       clock: clock ?? (() => new Date()),
-      reviewers: () => reviewers ?? settings().then((it) => it.projectReviewers(home)),
-      teamRules: async () => (rest.offline ? {} : (await settings()).projectTeamRules(home)),
+      reviewers: () => reviewers ?? settings().then(async (it) => it.projectReviewers(home, await teamFile())),
+      teamRules: async () => (rest.offline ? {} : (await settings()).projectTeamRules(home, await teamFile())),
       sharedFiles:
         this.shared && memoize((top: string) => new SharedFiles(new RunStorage(top, this.store, this.project))),
       extensions: extensions ?? [],
@@ -99,6 +101,9 @@ export class Runtime {
     const tracked = (options.ticket ?? this.deps.tracker) !== undefined;
     const worktree = options.worktree || (options.queue && (this.shared !== undefined || writesProject(workflow)));
     const team = await this.deps.teamRules();
+    const unmet =
+      team.review_rules && whyNeverApproved(team.review_rules, workflow, await this.deps.reviewers(), options.by.name);
+    if (unmet) throw new RunthroughError('usage', unmet);
     return startRun(this.project, workflow, { ...options, ...team, worktree, tracked }, (id) => this.handle(id));
   }
 
@@ -281,6 +286,16 @@ export class Runtime {
   /** Every run. One that is damaged, or of a newer release, is listed as that, and hides no other. */
   list(): Promise<RunListing[]> {
     return this.listLatest();
+  }
+
+  /** @internal Brings this clone's worktrees and branches of these shared runs up to date, if it has any. */
+  async updateCopies(ids: string[]): Promise<void> {
+    const here = new Set(this.shared ? listFolder(this.project.runsDir).map(({ name }) => name) : []);
+    // A run that cannot be read says so when it is used.
+    for (const id of ids.filter((one) => here.has(one) && !one.includes('.')))
+      await this.newHandle(id)
+        .view()
+        .catch(() => {});
   }
 
   /** @internal As `list`. A shared store gives only the latest runs that pass the filter. */

@@ -1,6 +1,6 @@
 import type { Run } from '../engine/commands.js';
 import { type Approvals, approvalsOf } from '../engine/rules/approvals.js';
-import { awaitsPerson, isOpen, type RunState, type Status } from '../engine/state.js';
+import { awaitsPerson, isOpen, type RunState, type Status, unfinishedChildren } from '../engine/state.js';
 
 /** What a list needs of a run. A shared store keeps it beside the ledger, from which it is derived. */
 export interface RunRow {
@@ -14,6 +14,7 @@ export interface RunRow {
   parent?: string;
   root: string;
   hasChildren: boolean;
+  waitsForChildren?: boolean;
   queued?: true;
   stopped?: RunState['stopped'];
   approvals?: Approvals;
@@ -35,6 +36,7 @@ export function rowOf({ workflow, state }: Run): RunRow {
   return {
     ...{ id, status, phase, workflow: workflow.name, task, at, movedAt, stopped },
     ...{ parent: parent?.run, root: parent?.root ?? id, hasChildren: state.childIds.length > 0 },
+    waitsForChildren: unfinishedChildren(state).length > 0,
     queued: state.queuedAt === undefined ? undefined : true,
     approvals: state.review && approvalsOf(state),
     isFollowed:

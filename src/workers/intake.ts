@@ -1,4 +1,5 @@
-import { RunthroughError } from '../base/errors.js';
+import { messageOf, RunthroughError } from '../base/errors.js';
+import { textAt } from '../base/json.js';
 import { git } from '../base/process/git.js';
 import { defaultBranch, readBranch, shortName } from '../checkout/git/refs.js';
 import { fetchOrigin } from '../checkout/git/remote.js';
@@ -61,7 +62,10 @@ export class IssueIntake {
     if (!(await runtime.isReviewer({ name: issue.labeller })))
       return warn(`Issue ${number} is left alone: "${issue.labeller}", who labelled it, is not a reviewer. ${remedy}`);
     if (issue.wasEdited) return warn(`Issue ${number} is left alone: it was edited after it was labelled. ${remedy}`);
-    await this.start(runtime, id, issue);
+    await this.start(runtime, id, issue).catch((error) => {
+      if (textAt(error, 'code') !== 'usage') throw error;
+      warn(`Issue ${number} was not started. ${messageOf(error)}`);
+    });
   }
 
   private async start(runtime: Runtime, id: string, { task, ticket, labeller }: LabelledIssue): Promise<void> {

@@ -65,6 +65,8 @@ export class QueueWorker {
       work: (run) => this.work(run),
       onError: (error) => this.report(error),
     };
+    // This worker's limits may be higher than those at which runs went to sleep.
+    await shared?.markDueNow();
     if (shared) return openSharedQueue(shared, handler);
     const queue = new LocalQueue(handler);
     const left = (await this.options.newRuntime().list()).flatMap((run) =>

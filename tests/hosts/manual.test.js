@@ -83,7 +83,7 @@ test.runIf(POSTGRES_BIN)('a team, from nothing to a verified ticket', async () =
     follow(clone(), block, { fill, env: { ...env, RUNTHROUGH_STORE }, ...options });
 
   await as(worker, example('docs/guides/team.md', '--concurrency'), WORKS);
-  await as(page, example('docs/guides/team.md', 'serve'), { stays: /The team reviews/ });
+  await as(page, example('docs/guides/team.md', '--port'), { stays: /The team reviews/ });
   hub.open(101, 'Add a flag');
   expect(await as(ann, example('docs/guides/team.md', '--queue'))).toMatchObject([OK, says(/ticket-101/)]);
   await eventually(() => expect(told.join()).toContain('0 of 2 approvals'));

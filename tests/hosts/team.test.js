@@ -77,6 +77,7 @@ describe.runIf(POSTGRES_BIN)('on several hosts', () => {
             ],
           },
           'runthrough.yaml': {
+            store: 'RUNTHROUGH_STORE',
             reviewers: { people: ['ann', 'ben', 'cy'], approvals: 2, not_starter: true },
             notify: { webhook: 'SLACK_WEBHOOK', page: 'http://10.77.0.13:4747' },
           },
@@ -258,6 +259,21 @@ describe.runIf(POSTGRES_BIN)('on several hosts', () => {
       login: 'office',
     });
     expect(await rows.query('select id from runthrough.runs where id = root')).toHaveLength(1);
+  });
+
+  test("a worker with a higher limit for the day wakes the runs that another's has put to sleep", async () => {
+    const { postgres, host } = await network({
+      choose: ({ turn }) => ({ ...(turn === 0 ? complete : DONE), usage: { input: 400, output: 0 } }),
+      files: { 'workflow.yaml': { schema_version: 1, phases: [{ id: 'build' }] }, 'runthrough.yaml': '' },
+    });
+    const [rows, ann, worker] = [rowsOf(postgres), await host('ann', 'person'), await host('one', 'worker')];
+    await ann.cli('start . Task --id a --queue');
+    await worker.work('--until-idle');
+    await ann.cli('start . Task --id b --queue');
+    await worker.work('--until-idle', '--daily-tokens', '100');
+    expect((await ann.cli('list')).all).toMatch(/^b +sleeping/m);
+    await worker.work('--until-idle', '--daily-tokens', '9000');
+    expect(await rows.runs('awaiting_review')).toEqual(['a', 'b']);
   });
 
   test('the next worker goes on from the last checkpoint after a kill, and from all the work after SIGTERM', async () => {

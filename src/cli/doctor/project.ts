@@ -8,6 +8,7 @@ import { plural } from '../../base/text/plural.js';
 import { describeProblems } from '../../input/problems.js';
 import { loadWorkflow } from '../../runtime/load-workflow.js';
 import { Runtime } from '../../runtime/runtime.js';
+import { projectNotifySettings } from '../../workflow/load/project-file.js';
 import { describeCommand, type Workflow } from '../../workflow/workflow.js';
 import { projectWorkflows } from '../shared/project-workflows.js';
 import { withWorkspace } from '../shared/sql-workspace.js';
@@ -33,7 +34,14 @@ export async function examineProject(root: string, env: NodeJS.ProcessEnv): Prom
     all.push(...(await examine('workflow', check)));
   }
   if (usesSql) all.push(...(await examine('workspace', workspaceFindings)));
+  all.push(...(await examine('notify', async () => webhookFindings(root, env))));
   return [...all, ...(await examine('runs', () => runFindings(root)))];
+}
+
+function webhookFindings(root: string, env: NodeJS.ProcessEnv): DoctorResult[] {
+  const variable = projectNotifySettings(root)?.webhook;
+  if (variable === undefined || env[variable]) return [];
+  return [found('warning', `${variable} is not set, so this machine sends no notification`)];
 }
 
 async function workspaceFindings(): Promise<DoctorResult[]> {

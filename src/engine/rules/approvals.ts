@@ -1,5 +1,7 @@
 // The rules on who approves a review, and how many must.
-import { lookUp } from '../../workflow/workflow.js';
+import { workflowTree } from '../../workflow/children.js';
+import { lookUp, type Workflow } from '../../workflow/workflow.js';
+import type { TeamRules } from '../entries.js';
 import type { RunState } from '../state.js';
 
 /** What a phase's review needs, and who has approved it so far. */
@@ -37,6 +39,22 @@ export function whyNotApprover(approvals: Approvals | undefined, name: string): 
   if (starter !== undefined && hasName([starter], name))
     return `${name} started this run, so someone else must approve it.`;
   return hasName(given, name) ? `${name} has approved this review already. It waits for someone else.` : undefined;
+}
+
+/** Says why a review of a run that this person starts could never get its approvals, if that is so. */
+export function whyNeverApproved(
+  { phases: own, ...general }: NonNullable<TeamRules['review_rules']>,
+  workflow: Workflow,
+  reviewers: string[],
+  starter: string,
+): string | undefined {
+  for (const { id, advance } of workflowTree(workflow).flatMap(({ phases }) => phases)) {
+    const { approvals = 1, people = reviewers, not_starter } = { ...general, ...lookUp(own, id) };
+    const others = new Set(people.filter((name) => !hasName([starter], name)).map(nameKey));
+    if (advance !== 'auto' && not_starter && people.length > 0 && others.size < approvals)
+      return `The phase ${id} needs ${approvals} approvals, and without ${starter} only ${others.size} may give one. Have someone else start the run, or add a reviewer.`;
+  }
+  return undefined;
 }
 
 /** Everyone who gave a phase's approval, as a sentence names them. */

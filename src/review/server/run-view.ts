@@ -14,6 +14,8 @@ export interface RunView extends RunSummary {
   files: string[];
   /** The time of its first entry, which tells it from an earlier run with the same id. */
   started: string;
+  /** Who reads it. */
+  reader: string;
   /** Why the reader cannot approve the open review, if that is so. */
   cannot_approve?: string;
 }
@@ -33,6 +35,7 @@ export async function runView(runtime: Runtime, id: string, by: Person, since?: 
     return {
       ...status,
       cannot_approve: status.review && barred,
+      reader: by.name,
       evidence,
       gate,
       files: facts.reader.paths(),

@@ -15,12 +15,19 @@ export type RunListing =
   | (Pick<RunSummary, 'id' | 'status' | 'phase' | 'workflow' | 'task' | 'stopped' | 'usage' | 'parent' | 'queued'> & {
       at: string;
       approvals?: Approvals;
+      /** It has work, and waits for a worker. */
+      in_queue?: true;
     })
   | { id: string; status: 'damaged' | 'newer'; error: string };
 
-function listingOf(row: RunRow, { stopped, usage }: Pick<RunSummary, 'stopped' | 'usage'>): RunListing {
+function listingOf(
+  row: RunRow,
+  { stopped, usage }: Pick<RunSummary, 'stopped' | 'usage'>,
+  isSupervised: boolean,
+): RunListing {
   const { id, status, phase, workflow, task, at, parent, queued, approvals } = row;
-  return { id, status, phase, workflow, task, at, stopped, usage, parent, queued, approvals };
+  const in_queue = (queued && status === 'working' && !stopped && !row.waitsForChildren && !isSupervised) || undefined;
+  return { id, status, phase, workflow, task, at, stopped, usage, parent, queued, in_queue, approvals };
 }
 
 /** A run's listing, from its ledger. One that is damaged, or of a newer release, is listed as that. */
@@ -28,7 +35,7 @@ export async function listingFromLedger(handle: RunHandle): Promise<RunListing> 
   try {
     const run = await handle.read();
     const [stopped, usage] = await Promise.all([handle.lastStop(), usageOf(handle, run.state)]);
-    return listingOf(rowOf(run), { stopped, usage });
+    return listingOf(rowOf(run), { stopped, usage }, run.state.queuedAt !== undefined && !!(await handle.supervisor()));
   } catch (cause) {
     const error = toUserError(cause);
     if (!(error instanceof RunthroughError)) throw error;
@@ -42,5 +49,5 @@ export async function listingFromIndex({ row, stop, usage: texts, isSupervised }
     .map((text) => (tryParseJson(text ?? '') as Usage | undefined) ?? NO_USAGE)
     .reduce(addUsage, NO_USAGE);
   const stopped = row.status === 'working' ? await stopIn(stop, row, async () => isSupervised) : undefined;
-  return listingOf(row, { stopped, usage: usage.turns > 0 ? usage : undefined });
+  return listingOf(row, { stopped, usage: usage.turns > 0 ? usage : undefined }, isSupervised);
 }

@@ -30,7 +30,7 @@ export interface RunStats {
   truncated?: true;
   /** The ids of runs that could not be read. */
   unreadable: string[];
-  statuses: Partial<Record<Status, number>>;
+  statuses: Partial<Record<Status | 'stopped', number>>;
   seconds: TimeSpent;
   usage: Usage;
   phases: { phase: string; seconds: TimeSpent; usage: Usage }[];
@@ -136,7 +136,8 @@ export async function statsOf(
   const [totals, unreadable] = [new Totals(), listing.flatMap((run) => ('error' in run ? run.id : []))];
   const hasSeveral = chosen.some((run) => run.workflow !== chosen[0]?.workflow);
   const statuses: RunStats['statuses'] = {};
-  for (const { id, status } of chosen) {
+  for (const { id, stopped, status: own } of chosen) {
+    const status = stopped && !stopped.resumes_at ? 'stopped' : own;
     statuses[status] = (statuses[status] ?? 0) + 1;
     await totals.add(id, handleOf, now.getTime(), hasSeveral).catch((error) => {
       if (!['damaged', 'newer'].includes(textAt(error, 'code'))) throw error;

@@ -19,6 +19,9 @@ export interface StoreAddress {
   project?: string;
 }
 
+/** The project names a shared store, and this environment lacks its URL. */
+export class StoreNotSet extends RunthroughError {}
+
 const yaml = lazyRequire<typeof Yaml>('yaml');
 const usage = (message: string): RunthroughError => new RunthroughError('usage', message);
 
@@ -47,7 +50,8 @@ export function storeAddressOf(root: string, env: NodeJS.ProcessEnv): StoreAddre
   const url = env[variable]?.trim();
   if (!url && named === undefined) return undefined;
   if (!url)
-    throw usage(
+    throw new StoreNotSet(
+      'usage',
       `This project keeps its runs in a shared store, and ${variable} is not set. Set it to your postgres:// URL.`,
     );
   if (!/^postgres(ql)?:\/\//.test(url) || !URL.canParse(url))

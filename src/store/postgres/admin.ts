@@ -87,7 +87,7 @@ async function requireOwner(database: StoreDatabase, name?: string): Promise<voi
     throw usage(`Only the login that set the store up can do that, and this is ${login.name}.`);
 }
 
-/** Lets a login use the store. If the server has no such login, it is made, and this resolves to its URL. */
+/** Lets a login use the store. If the server has no such login it is made, and if it was made so and removed it gets a new password. Either resolves to its URL. */
 export async function addLogin(
   database: StoreDatabase,
   name: string,
@@ -96,14 +96,19 @@ export async function addLogin(
   await requireOwner(database, name);
   return database.withClient(async (client) => {
     const [role, password] = [client.escapeIdentifier(name), newSecret()];
-    const sql = `select pg_has_role(pg_roles.oid, nspowner, 'member') as owns from pg_roles, pg_namespace where rolname = $1 and nspname = $2`;
-    const [known] = (await client.query(sql, [name, SCHEMAS.store])).rows;
+    const sql = `select pg_has_role(pg_roles.oid, nspowner, 'member') as owns,
+      shobj_description(pg_roles.oid, 'pg_authid') = $3 and not exists (select from runthrough.logins where name = $1) as was_removed
+      from pg_roles, pg_namespace where rolname = $1 and nspname = $2`;
+    const mark = `Made for the Runthrough store in ${client.database}`;
+    const [known] = (await client.query(sql, [name, SCHEMAS.store, mark])).rows;
     if (known?.owns) throw usage(`${name} has the owner's rights, so nothing could limit it. Use another name.`);
-    const creation = `create role ${role} login password ${client.escapeLiteral(password)}`;
+    const isNew = !known || known.was_removed;
+    const creation = `${known ? 'alter' : 'create'} role ${role} login password ${client.escapeLiteral(password)};
+      comment on role ${role} is ${client.escapeLiteral(mark)}`;
     await client.query('begin');
-    if (!known)
+    if (isNew)
       await client.query(creation).catch((error) => {
-        const remedy = `Have the server's administrator create the login ${name}, and then run this again.`;
+        const remedy = `Have the server's administrator give it CREATEROLE, or create the login ${name}, and then run this again.`;
         throw error.code === '42501' ? usage(`This login may not create others. ${remedy}`) : error;
       });
     await client.query('insert into runthrough.logins values ($1, $2) on conflict (name) do update set kind = $2', [
@@ -113,13 +118,17 @@ export async function addLogin(
     await client.query(`${grants(role, kind)}; commit`);
     const url = Object.assign(new URL(database.url), { username: name, password });
     for (const key of ['user', 'password']) url.searchParams.delete(key);
-    return known ? undefined : url.href;
+    return isNew ? url.href : undefined;
   });
 }
 
 /** Gives a person a token for the page, in place of any that they had. Only its hash is stored. */
 export async function issueToken(database: StoreDatabase, name: string): Promise<string> {
   await requireOwner(database, name);
+  const machine = (await membersOf(database)).find(
+    (one) => one.name.toLowerCase() === name.toLowerCase() && one.login && one.login !== 'person',
+  );
+  if (machine) throw usage(`${name} is a ${machine.login}'s login. A token is for a person.`);
   const token = newSecret();
   await database.query(
     `with old as (delete from runthrough.tokens where lower(name) = lower($1) and name <> $1)

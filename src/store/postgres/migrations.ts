@@ -109,7 +109,7 @@ begin
       raise '% is a worker''s login, which cannot act for a reviewer. Use your own.', session_user using errcode = 'RT002';
     end if;
     continue when entry->>'channel' = 'tracker' or lower(entry->>'actor') = lower(session_user);
-    raise 'The login % cannot act for %.', session_user, entry->>'actor' using errcode = 'RT002';
+    raise 'The login % cannot act for %. To import what others did, use the owner''s.', session_user, entry->>'actor' using errcode = 'RT002';
   end loop;
 end $$;
 

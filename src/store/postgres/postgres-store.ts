@@ -193,6 +193,11 @@ export class PostgresRunStore implements RunStore {
     await this.query(sql, [run, afterMs / 1000]);
   }
 
+  /** Brings forward every mark that is for later. */
+  async markDueNow(): Promise<void> {
+    await this.query('update runthrough.due set at = now() where project = $1 and at > now()');
+  }
+
   async takeDue(take: (runs: string[]) => Promise<void>): Promise<void> {
     const marks = await this.query<{ id: string; run: string }>(
       `select id, run from runthrough.due where project = $1 and at <= now() order by at limit ${DUE_AT_ONCE}`,

@@ -66,14 +66,16 @@ export function projectSandbox(root: string): NonNullable<Workflow['sandbox']> {
   return yaml?.finish(yaml.read(shape.sandbox, ['sandbox'])) ?? DEFAULT_SANDBOX;
 }
 
-function reviewerSettings(root: string): ReviewerSettings {
-  const yaml = open(root);
+/** Reads only the `reviewers` key: from `committed`, the file's text in git, if that has one, or else as it is now. Throws InvalidInput. */
+function reviewerSettings(root: string, committed?: string): ReviewerSettings {
+  const agreed = committed === undefined ? undefined : new YamlFile(join(root, PROJECT_FILE), committed);
+  const yaml = agreed?.raw(['reviewers']) ? agreed : open(root);
   return yaml?.finish(yaml.read(shape.reviewers, ['reviewers'])) ?? [];
 }
 
-/** Reads only the names under `reviewers` in `runthrough.yaml`, as it is now. Throws InvalidInput. */
-export function projectReviewers(root: string): string[] {
-  const reviewers = reviewerSettings(root);
+/** The names under `reviewers`. */
+export function projectReviewers(root: string, committed?: string): string[] {
+  const reviewers = reviewerSettings(root, committed);
   return Array.isArray(reviewers) ? reviewers : reviewers.people;
 }
 
@@ -84,11 +86,14 @@ export function projectNotifySettings(root: string): NotifySettings | undefined 
 }
 
 /** Reads the review rules and the kinds of notification, which a run pins. Throws InvalidInput. */
-export function projectTeamRules(root: string): {
+export function projectTeamRules(
+  root: string,
+  committed?: string,
+): {
   review_rules?: Omit<Exclude<ReviewerSettings, string[]>, 'people'>;
   notify?: NotifySettings['on'];
 } {
-  const reviewers = reviewerSettings(root);
+  const reviewers = reviewerSettings(root, committed);
   const rules = Array.isArray(reviewers) ? undefined : reviewers;
   const review_rules = rules && { approvals: rules.approvals, not_starter: rules.not_starter, phases: rules.phases };
   return { review_rules, notify: projectNotifySettings(root)?.on };

@@ -109,6 +109,22 @@ describe.runIf(POSTGRES_URL)('with a shared store', () => {
     ]).toEqual(['dcA', 'c', '', '']);
   });
 
+  test.runIf(CHROMIUM)('a second review opens on what has changed only for who gave the last verdict', async () => {
+    const { url, tokens, ann } = await office();
+    await ann.act('request_changes', { note: 'More.' });
+    await ann.submit({ 'runs/r/plan.md': 'The plan\n\nWith more' });
+    for (const [name, count] of [
+      [ann.name, 1],
+      ['ben', 0],
+    ]) {
+      const { page, click, sees } = await visit(`${url}#/runs/r`);
+      await page.getByLabel('Your token').fill(tokens[name]);
+      await click('Sign in');
+      await sees('With more');
+      expect(await page.getByText('the version that you last reviewed').count()).toBe(count);
+    }
+  });
+
   test.runIf(CHROMIUM)('a link leads to its run after signing in', async () => {
     const { url, tokens } = await office();
     const { page, errors, click, sees } = await visit(`${url}#/runs/r`);

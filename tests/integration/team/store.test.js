@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Ledger } from '../../../src/store/ledger.ts';
-import { setUpStore } from '../../../src/store/postgres/admin.ts';
+import { addLogin, issueToken, removeMember, setUpStore } from '../../../src/store/postgres/admin.ts';
 import { MIGRATIONS } from '../../../src/store/postgres/migrations.ts';
 import { CHILD_FILES, look } from '../../support/children.js';
 import { project, worktreeOf } from '../../support/project.js';
@@ -128,6 +128,51 @@ describe.runIf(POSTGRES_URL)('with PostgreSQL', () => {
       for (const { store } of [ann, worker])
         await expect(store.database.query(sql)).rejects.toThrow('permission denied');
     expect((await ann.runtime().status('r')).status).toBe('awaiting_review');
+  });
+
+  test('a login that is removed and added again has a new password, and a machine gets no token', async () => {
+    const { database, nameOf } = await team([PLAN]);
+    const first = await addLogin(database, nameOf('ann'), 'person');
+    expect(await addLogin(database, nameOf('ann'), 'worker')).toBeUndefined();
+    await expect(issueToken(database, nameOf('ann'))).rejects.toThrow('A token is for a person');
+    await removeMember(database, nameOf('ann'));
+    expect(new URL(await addLogin(database, nameOf('ann'), 'person')).password).not.toBe(new URL(first).password);
+  });
+
+  test('a local edit changes neither the review rules nor who reviews, and rules that cannot be met start no run', async () => {
+    const reviewers = (nameOf, ...names) => ({ people: names.map(nameOf), approvals: 2, not_starter: true });
+    const { join } = await team([PLAN], { settings: (of) => ({ reviewers: reviewers(of, 'ann', 'ben', 'cy') }) });
+    const [ann, dee] = [await join('ann'), await join('dee')];
+    for (const one of [ann, dee]) one.write('runthrough.yaml', { reviewers: [one.name] });
+    await ann.start();
+    await ann.runtime().repin('r', await ann.runtime().personAtTerminal());
+    await ann.submit({ 'runs/r/plan.md': 'A plan.' });
+    expect((await ann.act('approve')).reasons.join()).toContain('started this run');
+    expect((await dee.act('approve')).code).toBe('not_reviewer');
+
+    const few = await team([PLAN], { settings: (of) => ({ reviewers: reviewers(of, 'ann', 'ben') }) });
+    await expect((await few.join('ann')).start()).rejects.toThrow(/plan needs 2 approvals, and without ann-\w+ only 1/);
+  });
+
+  test('list shows what waits in the queue, and brings a branch up to date; CI verifies with no store', async () => {
+    const { join, origin } = await team([BUILD], { settings: () => ({ store: 'RUNTHROUGH_STORE' }) });
+    const [ann, ben, ci] = [await join('ann'), await join('ben'), await join('ci')];
+    await ann.start({ queue: true });
+    expect(ann.cli('list').stdout).toMatch(/^r +queued/);
+    await ben.submit({ 'src/a.js': 'Done.' });
+    await ben.act('approve');
+    ann.cli('list');
+    expect(ann.git('show', 'runthrough/r:src/a.js')).toBe('Done.');
+
+    const inCi = (line) => ci.cli(line, { env: { RUNTHROUGH_STORE: '' } });
+    expect(inCi('verify r --complete')).toMatchObject({
+      status: 1,
+      stdout: expect.stringContaining('RUNTHROUGH_STORE is not set'),
+    });
+    ben.cli('attest r');
+    ben.git('push', '--quiet', origin.root, 'runthrough/r');
+    ci.git('pull', '--quiet', 'origin', 'runthrough/r');
+    expect(['verify r --complete', 'check', 'status r'].map((line) => inCi(line).status)).toEqual([0, 0, 2]);
   });
 
   test('projects are kept apart by their first commit, unless they give a name', async () => {

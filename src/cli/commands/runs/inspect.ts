@@ -13,7 +13,9 @@ import { suggestions } from '../../views/suggestions.js';
 
 /** Prints a table of the project's runs. */
 export async function list({ out }: Invocation<'list'>): Promise<void> {
-  const runs = await new Runtime().list();
+  const runtime = new Runtime();
+  const runs = await runtime.list();
+  await runtime.updateCopies(runs.map(({ id }) => id));
   out.data(runs);
   if (runs.length === 0)
     out.print([
@@ -24,11 +26,17 @@ export async function list({ out }: Invocation<'list'>): Promise<void> {
   const shown = runs.filter((run) => 'error' in run || !run.parent || isOpen(run.status));
   const rows = shown.map((run) => {
     if ('error' in run) return { ...run, style: STATUS_STYLES[run.status], phase: '', spent: '', about: run.error };
-    const { id, status, stopped, usage } = run;
+    const { id, stopped, usage, in_queue } = run;
+    const status = in_queue ? 'queued' : run.status;
     const spent = usage ? [`${formatTokens(usage.input + usage.output)} tokens`, formatCost(usage)] : [];
     return {
       ...{ id, phase: run.phase ?? '', spent: spent.filter(Boolean).join(', '), about: firstLine(run.task, 60) },
-      ...(stopped ? { status: 'stopped', style: 'red' as const } : { status, style: STATUS_STYLES[status] }),
+      ...(stopped
+        ? {
+            status: stopped.resumes_at ? 'sleeping' : 'stopped',
+            style: stopped.resumes_at ? ('yellow' as const) : ('red' as const),
+          }
+        : { status, style: STATUS_STYLES[status] }),
     };
   });
   const widthOf = (key: 'id' | 'status' | 'phase' | 'spent'): number =>

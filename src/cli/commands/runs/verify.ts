@@ -1,21 +1,25 @@
 import { RunthroughError } from '../../../base/errors.js';
-import { displayPath } from '../../../base/fs/paths.js';
+import { displayPath, projectRoot } from '../../../base/fs/paths.js';
 import { chooseRun } from '../../../runtime/choose-run.js';
+import type { Runtime } from '../../../runtime/runtime.js';
 import { attest, attestationsIn, verifyAttested } from '../../../runtime/verify/attestation.js';
 import type { Flaw } from '../../../runtime/verify/verify.js';
+import { StoreNotSet } from '../../../store/postgres/address.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { failure, type Output, success } from '../../output.js';
 import { openRun, projectRuntime } from '../../shared/open-run.js';
 
-/** Verifies a run from its ledger, or from its attestation if this checkout has no ledger. */
+/** Verifies a run from its ledger, or from its attestation if this checkout has no ledger. CI has no shared store either. */
 export async function verify({ args: [given], options: { complete }, out }: Invocation<'verify'>): Promise<number> {
-  const runtime = projectRuntime();
-  const checkout = { root: runtime.root, env: process.env };
+  const runtime = runtimeUnlessUnset();
+  const checkout = { root: projectRoot(process.cwd()), env: process.env };
   const isAbsent =
-    given === undefined ? (await runtime.listLatest({ limit: 1 })).length === 0 : !(await runtime.has(given));
+    runtime instanceof StoreNotSet ||
+    (given === undefined ? (await runtime.listLatest({ limit: 1 })).length === 0 : !(await runtime.has(given)));
   const attested = isAbsent ? await attestationsIn(checkout) : new Map<string, string>();
   const isAttested = given === undefined ? attested.size > 0 : attested.has(given);
   if (!isAbsent || !(complete || isAttested)) {
+    if (runtime instanceof StoreNotSet) throw runtime;
     const id = given ?? (await chooseRun(runtime, '.'));
     return report(out, id, await runtime.verify(id, { complete }), complete);
   }
@@ -24,9 +28,19 @@ export async function verify({ args: [given], options: { complete }, out }: Invo
     throw new RunthroughError('usage', `Several runs are attested here. Name one: ${ids.slice(0, 20).join(', ')}.`);
   const id = given ?? ids[0] ?? '';
   const file = attested.get(id);
-  const message = `This checkout has no ledger${id && ` of ${id}`}. Complete the run, and commit what "runthrough attest" writes.`;
+  const unset = runtime instanceof StoreNotSet ? ` ${runtime.message}` : '';
+  const message = `This checkout has no ledger${id && ` of ${id}`}. Complete the run, and commit what "runthrough attest" writes.${unset}`;
   if (file) return report(out, id, await verifyAttested(checkout, id, file), true);
   return report(out, id, [{ kind: 'incomplete', path: '', message }]);
+}
+
+function runtimeUnlessUnset(): Runtime | StoreNotSet {
+  try {
+    return projectRuntime();
+  } catch (error) {
+    if (error instanceof StoreNotSet) return error;
+    throw error;
+  }
 }
 
 /** Writes a complete run's attestation, unless verification fails. */

@@ -28,7 +28,7 @@ export function Review({ run, review, send }: RunProps & { review: ReviewSummary
   const notes = useLineNotes(openFormKey(run), linesByPath);
 
   const sawEarlier = changes !== undefined && changes.since === seenBefore(run);
-  const wasSeen = sawEarlier || changes?.reviewer !== undefined;
+  const wasSeen = sawEarlier || changes?.reviewer?.toLowerCase() === run.reader.toLowerCase();
   const isUnchanged = changes && !drifted && changes.artifacts.length + changes.files.length + since.length === 0;
   const gone = changes?.artifacts.filter(({ path }) => !review.artifacts.includes(path)) ?? [];
   const hasTables = review.views.some(({ table, asks }) => table || asks);
@@ -41,7 +41,7 @@ export function Review({ run, review, send }: RunProps & { review: ReviewSummary
       )}
       {isUnchanged && sawEarlier && <p class="notice">Nothing has changed since you last looked.</p>}
       {!isUnchanged && wasSeen && !sawEarlier && (
-        <p class="dim">Changes are shown against the version that {changes?.reviewer} last reviewed.</p>
+        <p class="dim">Changes are shown against the version that you last reviewed.</p>
       )}
       <Passages run={run.id} passages={review.views} />
       {run.feedback?.note && (
