@@ -3,9 +3,12 @@
 It needs nothing but pytest, so that a test image needs no Node. Its last lines are those of `runthrough tester run`.
 """
 
+import atexit
 import json
 import os
 import re
+import socket
+import sys
 
 import pytest
 
@@ -19,6 +22,9 @@ OUTCOMES = ["assertion", "set-up", "error", "skipped", "no test", "passed"]
 #   absent      The variables of the components that were not built, and so are not running.
 AGREED = {"all": [], "own": []}
 
+# Each of those variables gets a URL under this name, so that it can be read, and a test that uses it can be told from the others.
+NOT_BUILT = "not-built.invalid"
+
 
 class Verdicts:
     def __init__(self):
@@ -26,6 +32,26 @@ class Verdicts:
         self.unfinished = {}
         self.status = None
         self.file = os.environ.get("RUNTHROUGH_RESULTS")
+        self.running = None
+        self.needs_absent = set()
+
+    def refuse_absent(self, event, args):
+        """An audit hook that fails each look-up of a component that is not running, and notes the test that asked."""
+        if event in ("socket.getaddrinfo", "socket.gethostbyname", "subprocess.Popen") and NOT_BUILT in repr(args[:2]):
+            self.needs_absent.add(self.running)
+            if event != "subprocess.Popen":
+                raise socket.gaierror(socket.EAI_NONAME, f"{args[0]!r} is a component that this task did not build")
+
+    def pytest_runtest_logstart(self, nodeid):
+        self.running = nodeid
+
+    def excuse_of(self, result):
+        """An inherited test proves nothing about this task if it was skipped before, or needs a component that is not running."""
+        test, name, outcome = result["test"], result["name"], result["outcome"]
+        if outcome == "skipped" and is_among("skippable", test, name):
+            return "inherited"
+        needs_absent = test in self.needs_absent or NOT_BUILT in result["detail"]
+        return "not built" if outcome != "passed" and needs_absent and is_among("inherited", test, name) else None
 
     def note(self, test, name, ids, outcome, detail):
         before = self.results.get(test, {"outcome": "passed"})["outcome"]
@@ -84,7 +110,7 @@ class Verdicts:
         rows = {}
         for result in [*self.results.values(), *self.unfinished.values()]:
             test, outcome = token(result["test"]), result["outcome"]
-            for row in [] if is_excused(result) else map(token, result["ids"] or [test]):
+            for row in [] if self.excuse_of(result) else map(token, result["ids"] or [test]):
                 if row not in rows or OUTCOMES.index(outcome) < OUTCOMES.index(rows[row][1]):
                     rows[row] = (row if outcome == "passed" or row == test else f"[{row}]{test}", outcome)
         missing = {token(one): "no test" for one in AGREED["own"] if token(one) not in rows}
@@ -98,8 +124,8 @@ class Verdicts:
         elif self.status not in (0, 1):
             rows["pytest::runner"] = "error"
         print()
-        for result in filter(is_excused, self.results.values()):
-            print(token(result["test"]), "SKIPPED (inherited)")
+        for result in filter(self.excuse_of, self.results.values()):
+            print(token(result["test"]), f"SKIPPED ({self.excuse_of(result)})")
         for row, outcome in rows.items():
             print(row, "PASSED" if outcome == "passed" else f"FAILED ({outcome})")
         passed = list(rows.values()).count("passed")
@@ -113,13 +139,6 @@ def token(name):
 def is_among(key, test, name):
     path = test.split("::")[0]
     return any(f"{path}::{one}" in AGREED.get(key, []) for one in ["", name.split("[")[0]])
-
-
-def is_excused(result):
-    """An inherited test proves nothing about this task if it was skipped before, or needs a component that is not running."""
-    test, name, outcome = result["test"], result["name"], result["outcome"]
-    needs_absent = any(f"KeyError: '{variable}'" in result["detail"] for variable in AGREED.get("absent", []))
-    return outcome == "skipped" and is_among("skippable", test, name) or needs_absent and is_among("inherited", test, name)
 
 
 def ids_of(item):
@@ -138,4 +157,18 @@ def words(text):
 def pytest_configure(config):
     config.addinivalue_line("markers", "expectation(*ids): the expectations that this test asserts")
     config.option.continue_on_collection_errors = True
-    config.pluginmanager.register(Verdicts())
+    config.pluginmanager.register(VERDICTS)
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests():
+    if (yield).excinfo:
+        # pytest ends here if a conftest.py cannot be imported, before any plugin can report.
+        atexit.register(print, "\nconftest.py:: FAILED (error)\n0 passed, 1 failed", flush=True)
+
+
+VERDICTS = Verdicts()
+for variable in AGREED.get("absent", []):
+    os.environ.setdefault(variable, f"http://{variable.lower().replace('_', '-')}.{NOT_BUILT}")
+if AGREED.get("absent"):
+    sys.addaudithook(VERDICTS.refuse_absent)

@@ -10,6 +10,7 @@ import { alreadyFailing, checkNewRun, hasNewFailure } from './checks/new-run.js'
 import { compareOldTests } from './checks/old-tests.js';
 import { checkConflictMarkers, checkSourcePatterns } from './checks/source-patterns.js';
 import { checkSpecialCases } from './checks/special-cases.js';
+import { checkUnreportedTests } from './checks/unreported-tests.js';
 import { openedFiles } from './environment/clean-copy.js';
 import { SetupFailure } from './environment/dependencies.js';
 import { type MutationJob, runMutants } from './mutants/run.js';
@@ -99,6 +100,9 @@ class Prover {
       findings.some((one) => one.file === file && one.line === line);
     this.add(
       ...findings,
+      ...(await checkUnreportedTests(change, edited, results)).filter(
+        ({ file }) => !file || !findings.some((one) => one.file === file),
+      ),
       ...edited.lostAssertions().filter((one) => !isReported(one)),
       ...(await checkSourcePatterns(change)),
       ...this.changedIgnoredFiles(),
@@ -235,10 +239,12 @@ function isSame(a: TestTarget, b: TestTarget): boolean {
   return keyOf(a) === keyOf(b);
 }
 
-function setupFinding({ message, result }: SetupFailure, failedBefore: boolean): ProofFinding {
-  const remedy = failedBefore
-    ? ' Fix it, or in runthrough.yaml set commands.setup, or proof.packages to "installed".'
-    : ' It worked before the change.';
-  const kind = failedBefore ? 'cannot_run' : 'setup_failed';
+function setupFinding({ message, result, isUnreachable }: SetupFailure, failedBefore: boolean): ProofFinding {
+  const remedy = isUnreachable
+    ? ' A package registry could not be reached. Try again once it can be.'
+    : failedBefore
+      ? ' Fix it, or in runthrough.yaml set commands.setup, or proof.packages to "installed".'
+      : ' Check what the change does to the dependencies.';
+  const kind = isUnreachable || failedBefore ? 'cannot_run' : 'setup_failed';
   return { kind, message: message + remedy, output: outputOf(result.output) };
 }

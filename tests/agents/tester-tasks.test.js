@@ -68,13 +68,23 @@ async function orchestrating(files) {
 describe.runIf(PYTHON)('an orchestrator', () => {
   test('gets a green verdict for the one of two components that changed', async () => {
     const it = await orchestrating({
-      'backend/tests/test_with_page.py': 'import os\nURL = os.environ["WEB_UI_URL"]\ndef test_page(): pass\n',
+      'backend/tests/test_with_page.py': `import os, urllib.request
+from conftest import PAGE
+def test_page(): urllib.request.urlopen(PAGE)
+def test_with_a_default(): urllib.request.urlopen(os.environ.get("WEB_UI_URL", "http://127.0.0.1:1") + "/x")
+def test_that_hides_the_error():
+    try: page = urllib.request.urlopen(PAGE)
+    except OSError: page = None
+    assert page
+def test_that_needs_no_page(): pass
+`,
+      'backend/tests/conftest.py': 'import os\nPAGE = os.environ["WEB_UI_URL"]\n',
       'backend/tests/test_later.py':
         'import pytest\n@pytest.mark.skip\ndef test_a(): pass\n@pytest.mark.xfail\ndef test_b(): 1/0\n',
     });
     const tests =
       HEAD + asks(1, 'one', '/one') + asks('AC 3', 'three', '/three') + asks('commitment-1', 'loose', '/loose');
-    const collect = `BACKEND_URL=http://localhost:1 ${PYTHON} -m pytest --collect-only -q backend/tests/test_new.py`;
+    const collect = `BACKEND_URL=http://localhost:1 WEB_UI_URL=http://localhost:1 ${PYTHON} -m pytest --collect-only -q backend/tests/test_new.py`;
     it.model.add(
       { ...proposal([1, 'backend'], [2, 'web-ui'], ['AC 3'], ['AC 4'], ['AC 5', 'backend', null]), expect: 'AMQP_URL' },
       write('web/tests/test_new.py', 'def test_2_page(): pass\n'),
@@ -82,10 +92,17 @@ describe.runIf(PYTHON)('an orchestrator', () => {
       { ...proposing({ not_built: { 'AC 4': 'web-ui' } }), expect: '3 tests collected' },
     );
     const commitments = [{ id: null, commitment: 'It has /loose.', handle: 'GET /loose' }];
-    expect(await it.take('T1', { commitments })).toEqual({ relayed: [], branch: 'test/T1', verdict: ['backend 4/4'] });
+    expect(await it.take('T1', { commitments })).toEqual({ relayed: [], branch: 'test/T1', verdict: ['backend 5/5'] });
     expect(it.git('diff', '--name-only', 'trunk', 'test/T1')).toBe('backend/tests/test_new.py');
     expect(it.logged('"not-built"')).toEqual([expect.stringContaining('"expectations":["2","AC 4"]')]);
     await it.expectCleanedUp();
+  });
+
+  test('is told of a conftest.py that cannot be imported', async () => {
+    const it = await orchestrating({ 'backend/tests/conftest.py': 'import not_installed\n' });
+    it.model.add(proposal(['E1', 'backend']), write('backend/tests/test_a.py', HEAD + asks('E1', 'a', '/a')), DONE);
+    it.model.add(shell('rm backend/tests/conftest.py'), DONE);
+    expect(await it.take('T1')).toMatchObject({ relayed: ['❌ [backend] conftest.py::'], verdict: ['backend 1/1'] });
   });
 
   test("is told which task's E1 failed, and by which test", async () => {

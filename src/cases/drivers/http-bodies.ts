@@ -73,11 +73,13 @@ function missingField({ type }: ResourceMapping, reply: Reply, field: string, bo
 }
 
 /** An entity's properties. Null counts as absent. If the type declares its properties, other fields are ignored. */
-export function propertiesOf(mapping: ResourceMapping, fields: Fields): Properties {
+export function propertiesOf(mapping: ResourceMapping, fields: Fields, omitted: readonly string[] = []): Properties {
   const { type, fieldOf, idField, version, ignore, renamed } = mapping;
   const others = [idField, version, ...ignore, ...[...type.relationships.keys(), ...type.inverses.keys()].map(fieldOf)];
   const rest = Object.keys(fields).filter((field) => !others.includes(field));
   const names = [type.key, ...(type.properties?.keys() ?? rest.map((field) => renamed.get(field) ?? field))];
-  const entries = names.map((name) => [name, ownValue(fields, fieldOf(name))] as const);
+  const entries = names
+    .filter((name) => !omitted.includes(name))
+    .map((name) => [name, ownValue(fields, fieldOf(name))] as const);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined && value !== null)) as Properties;
 }

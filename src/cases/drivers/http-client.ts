@@ -32,7 +32,7 @@ export interface HttpClientSettings {
   readonly timeoutMs: number;
   readonly errorOf?: ((reply: Reply) => string | undefined) | undefined;
   /** Is told of each request other than a GET that has been answered. */
-  onWrite(reply: Reply, body: unknown): void;
+  onWrite(reply: Reply, body: unknown, ifMatch: string | undefined): void;
 }
 
 /** Names a request in a message, without the URL's user and password. */
@@ -43,7 +43,7 @@ export function requestLine({ method, url }: Pick<Reply, 'method' | 'url'>): str
 /** Resolves to a successful reply. A refusal throws a `DriverError`, and any other reply an error that describes it. */
 export async function send(settings: HttpClientSettings, method: string, url: URL, body?: unknown): Promise<Reply> {
   const reply = await exchange(settings, method, url, body);
-  if (method !== 'GET') settings.onWrite(reply, body);
+  if (method !== 'GET') settings.onWrite(reply, body, settings.headers['if-match']);
   const { status, headers, text } = reply;
   const answered = `${requestLine(reply)} answered ${status}`;
   const excerpt = text.trim() === '' ? '.' : `: ${firstLine(text.slice(0, 4000).replace(/\s+/g, ' '), 200)}`;

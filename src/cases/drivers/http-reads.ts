@@ -20,7 +20,11 @@ export async function readEntity(service: HttpService, type: string, id: Id): Pr
   keyOf(mapping, reply, fields);
   const links: Record<string, Member[]> = {};
   for (const name of mapping.type.relationships.keys()) links[name] = await readMembers(service, type, id, name, reply);
-  return { properties: propertiesOf(mapping, fields), links, version: versionOf(mapping, reply) };
+  return {
+    properties: propertiesOf(mapping, fields, mapping.omitted.get(`${id}`)),
+    links,
+    version: versionOf(mapping, reply),
+  };
 }
 
 /** The members of a relationship or an inverse. `entity` is the entity itself, if it has been fetched already. */

@@ -43,6 +43,8 @@ export interface Resource<Link extends string = string, Property extends string 
   fields?: { [Name in Link | Property]?: string };
   /** Fields that the service adds, for a type whose properties are not declared. */
   ignore?: readonly string[];
+  /** Optional properties to which the service may give a value of its own. Where a write left one out, it is read as absent. */
+  filled?: readonly Property[];
   /** Reshape one entity's body, such as into and out of an envelope. `id` is that of the entity to update. */
   toBody?(body: Record<string, unknown>, id: Id | undefined): unknown;
   fromBody?(body: Record<string, unknown>): unknown;
@@ -67,6 +69,9 @@ export interface ResourceMapping
   readonly isByKey: boolean;
   /** Set where nothing else can be found: the id that this driver last wrote under each key. */
   readonly written: Map<string, Id> | undefined;
+  readonly filled: readonly string[];
+  /** Those of them that the last write of each entity left out, by its id. */
+  readonly omitted: Map<string, readonly string[]>;
   readonly idField: string;
   readonly ignore: readonly string[];
   /** The model's name for each field that the service names differently. */
@@ -75,7 +80,7 @@ export interface ResourceMapping
 }
 
 const KEYS =
-  'path create read update delete list find related links id version exactVersion lock paging fields ignore toBody fromBody'.split(
+  'path create read update delete list find related links id version exactVersion lock paging fields ignore filled toBody fromBody'.split(
     ' ',
   );
 
@@ -91,6 +96,7 @@ export function mappingOf(type: EntityType, given: string | Resource | undefined
     related = {},
     links: linked = {},
     ignore = [],
+    filled = [],
     version,
     exactVersion,
     lock,
@@ -110,7 +116,8 @@ export function mappingOf(type: EntityType, given: string | Resource | undefined
   checkFlags({ exactVersion }, `${where}.`);
   if (lock !== undefined) checkOneOf(lock, LOCKS, `${where}.lock cannot be`);
   if (paging !== undefined) checkKeys(paging, ['offset', 'page', 'first'], `${where}.paging`);
-  if (!Array.isArray(ignore)) throw new AuthoringError(`${where}.ignore must be a list of fields.`);
+  for (const [name, list] of Object.entries({ ignore, filled }))
+    if (!Array.isArray(list)) throw new AuthoringError(`${where}.${name} must be a list of fields.`);
 
   const item = path.includes('{') ? path : `${path.replace(/\/$/, '')}/{id}${path.endsWith('/') ? '/' : ''}`;
   const collection = item.replace(/\/\{\w+\}(\/?)$/, '$1') || '/';
@@ -158,6 +165,8 @@ export function mappingOf(type: EntityType, given: string | Resource | undefined
       Object.entries(linked).map(([name, one]) => [name, linkRoutes(one, `${where}.links.${name}`, identity)]),
     ),
     isByKey,
+    filled,
+    omitted: new Map(),
     written: findsOwnOnly ? new Map() : undefined,
     idField: resource.id ?? (isByKey ? fieldOf(type.key) : 'id'),
     ignore,

@@ -22,7 +22,7 @@ export function httpWriter(service: HttpService): Writer<Member> {
     async create(type, row, onLinkRefused) {
       const mapping = mappingFor(service, type);
       const id = await create(service, mapping, row);
-      mapping.written?.set(keyIn(mapping, row), id);
+      rememberWrite(mapping, row, id);
       await writeLinks(service, type, id, [{}, row.links], onLinkRefused);
       return id;
     },
@@ -31,11 +31,19 @@ export function httpWriter(service: HttpService): Writer<Member> {
       const isSameBody = isDeepStrictEqual(bodyOf(mapping, row, { id }), bodyOf(mapping, before, { id }));
       const needsOnlyLinks = isSameBody && mapping.links.size > 0 && !isDeepStrictEqual(row.links, before.links);
       const newId = needsOnlyLinks ? id : await update(service, mapping, id, row, before);
-      mapping.written?.set(keyIn(mapping, row), newId);
+      rememberWrite(mapping, row, newId);
       await writeLinks(service, type, newId, [before.links, row.links], onLinkRefused);
       return newId;
     },
   };
+}
+
+function rememberWrite(mapping: ResourceMapping, row: Row<Member>, id: Id): void {
+  mapping.written?.set(keyIn(mapping, row), id);
+  mapping.omitted.set(
+    `${id}`,
+    mapping.filled.filter((name) => !Object.hasOwn(row.properties, name)),
+  );
 }
 
 /** Resolves to the id that the entity has afterwards. One that the service makes from the content, such as a slug, may change. */

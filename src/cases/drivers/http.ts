@@ -49,9 +49,10 @@ const KEPT_WRITES = 20;
 /** Creates a driver for a REST service. Invalid options throw a `CaseError` at the caller's line. */
 export function httpDriver<D>(model: Model<D>, options: NoInfer<HttpOptions<D>>): HttpDriver {
   const writes: string[] = [];
-  const onWrite = ({ method, url, status }: Reply, body: unknown): void => {
+  const onWrite = ({ method, url, status }: Reply, body: unknown, ifMatch: string | undefined): void => {
+    const lock = ifMatch === undefined ? '' : ` If-Match: ${ifMatch}`;
     const sent = body === undefined ? '' : ` ${firstLine(JSON.stringify(body), 1000)}`;
-    if (writes.push(`${method} ${url.pathname}${url.search}${sent} → ${status}`) > KEPT_WRITES) writes.shift();
+    if (writes.push(`${method} ${url.pathname}${url.search}${lock}${sent} → ${status}`) > KEPT_WRITES) writes.shift();
   };
   const service = { ...atCallSite(callerSite(), () => serviceOf(model, options as HttpOptions)), onWrite };
   const driver = storeDriver(model, httpStore(service));

@@ -32,22 +32,22 @@ export async function confirmFailure(runner: ScriptRunner, found: CaseFailure, h
   const shown = replayed ?? found;
   const counterexample = sourceOf(GENERATED_NAME, hint, shown.applied);
   const divergence = { ...shown.divergence, file: 'counterexample', line: HEADER_LINES + shown.divergence.step };
+  const outcome = { counterexample, divergence, reproduced: replayed !== undefined, leftovers };
+  return {
+    ...outcome,
+    report: [reportOf(GENERATED_NAME, divergence), ...evidenceOf(outcome), counterexample].join('\n\n'),
+  };
+}
+
+/** The paragraphs that say how far a counterexample can be trusted, and what it wrote. */
+export function evidenceOf({ divergence, reproduced, leftovers }: Omit<Counterexample, 'report'>): string[] {
   const writes = divergence.writes?.map((write) => `  ${printable(write)}`) ?? [];
-  const caveat = !replayed
+  const caveat = !reproduced
     ? 'Run again by itself, this case did not fail so. It depends on what earlier cases left, or on timing.'
     : leftovers > 0 &&
       `Earlier cases left ${leftovers} of their entities in the store. This one may depend on that, so try it on an empty store.`;
-  const parts = [
-    reportOf(GENERATED_NAME, divergence),
-    !isDown && caveat,
-    writes.length > 0 && ['Its writes:', ...writes].join('\n'),
-    counterexample,
+  return [
+    ...(caveat && divergence.cause !== 'no_answer' ? [caveat] : []),
+    ...(writes.length > 0 ? [['Its writes:', ...writes].join('\n')] : []),
   ];
-  return {
-    counterexample,
-    divergence,
-    reproduced: replayed !== undefined,
-    leftovers,
-    report: parts.filter(Boolean).join('\n\n'),
-  };
 }

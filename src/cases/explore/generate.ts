@@ -58,6 +58,7 @@ export class CaseGenerator {
       [1, () => this.#call(this.#pick(['expectCount', 'matchSavedContent'] as const) ?? 'expectCount')],
     ];
     if (this.#refusable.length > 0) choices.push([5, () => this.#sendInvalid()]);
+    if (this.#focus) choices.push([3, () => this.#relink()]);
     const weighted = choices.flatMap(([weight, choice]) => Array.from({ length: weight }, () => choice));
     this.#add();
     for (let tries = 0; tries < length * 4 && this.#builder.applied.length < length; tries++) this.#pick(weighted)?.();
@@ -165,6 +166,23 @@ export class CaseGenerator {
     const type = version?.type;
     const required = type && this.#pick(Object.keys(this.#properties(type, (_, isRequired) => isRequired)));
     if (required !== undefined && type && !this.#keepsRequired(type)) this.#callOn('unset', version, [required]);
+  }
+
+  /** Moves a saved entity's link to another target, which the other choices seldom do together. */
+  #relink(): void {
+    const linked = this.#entities(['saved']).flatMap((entity) =>
+      [...entity.type.relationships.values()].flatMap((link) =>
+        entity.head.links[link.name]?.length ? { entity, link } : [],
+      ),
+    );
+    const { entity, link } = this.#pick(linked) ?? {};
+    if (!entity || !link) return;
+    const others = this.#entities(['saved']).filter(
+      ({ head }) => link.targets.includes(head.type) && !entity.head.links[link.name]?.includes(head.entity),
+    );
+    const target = this.#pick(others) ?? this.#add(this.#pick(link.targets));
+    const version = this.#callOn('stageVersion', entity);
+    if (version && target) this.#call('relate', { subject: version.id, args: [link.name], targets: [target.id] });
   }
 
   #clone(): void {

@@ -2,6 +2,7 @@
 import { listAt } from '../../base/json.js';
 import type { Resource } from '../drivers/http-routes.js';
 import { isRecord, type Json, ownValue } from '../values.js';
+import type { DistinctTexts } from './distinct-texts.js';
 import type { ApiDocument, ApiSchema } from './document.js';
 
 /** An entity's fields in one request or response. */
@@ -26,7 +27,12 @@ export interface BodyRules {
   readonly idField: string;
   readonly isPatch: boolean;
   readonly fillers: Readonly<Record<string, Json>>;
+  readonly texts: DistinctTexts;
 }
+
+/** Whether each write takes null for a field. */
+export const isNullable = ({ create, update = create }: BodyShapes, name: string): boolean =>
+  [create, update].every(({ fields }) => fields.get(name)?.nullable === true);
 
 /** A request's shape leaves out what is `readOnly`, and a response's what is `writeOnly`. */
 export function bodyShapeOf(document: ApiDocument, given: unknown, unless: 'readOnly' | 'writeOnly'): BodyShape {
@@ -47,6 +53,7 @@ export function bodyConverters({
   idField,
   isPatch,
   fillers,
+  texts,
 }: BodyRules): Pick<Resource, 'toBody' | 'fromBody'> {
   const dates = [...shapes.read.fields].flatMap(([name, { format }]) => (format === 'date-time' ? name : []));
   return {
@@ -57,13 +64,13 @@ export function bodyConverters({
       const isSent = ([name, value]: [string, unknown]): boolean =>
         (fields.has(name) || !shapes.create.fields.has(name)) && (value !== null || mayBeNull(name));
       const own = id !== undefined && required.includes(idField) ? { [idField]: id } : {};
-      const sent = Object.fromEntries(Object.entries({ ...fillers, ...own, ...body }).filter(isSent));
+      const sent = Object.fromEntries(Object.entries(texts.toSent({ ...fillers, ...own, ...body })).filter(isSent));
       return envelope === undefined ? sent : { [envelope]: sent };
     },
     fromBody(body) {
       const { envelope } = shapes.read;
       const inner = envelope === undefined ? undefined : ownValue(body, envelope);
-      const fields = { ...(isRecord(inner) ? inner : body) };
+      const fields = texts.fromRead(isRecord(inner) ? inner : body);
       // A service may write the same instant in another way.
       for (const name of dates) {
         const value = ownValue(fields, name);

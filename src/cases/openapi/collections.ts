@@ -1,4 +1,5 @@
 // Finds the collections among a document's paths: `/books` with `/books/{id}`.
+import pluralize from 'pluralize';
 import { textAt } from '../../base/json.js';
 import type { ApiDocument, ApiOperation } from './document.js';
 
@@ -17,18 +18,16 @@ export interface ApiCollection {
 }
 
 /** A name without its case, separators and plural ending, so that `Book`, `books` and `book` are equal. */
-export function stemOf(name: string): string {
-  const word = name
-    .toLowerCase()
-    .replace(/[^a-z0-9]/g, '')
-    .replace(/people$/, 'person')
-    .replace(/children$/, 'child');
-  return word
-    .replace(/ies$/, 'y')
-    .replace(/(?<!s)s$/, '')
-    .replace(/(?<=s|x|z|ch|sh)e$/, '')
-    .replace(/ie$/, 'y');
-}
+export const stemOf = (name: string): string =>
+  pluralize
+    .singular(
+      name
+        .replace(/(?<=[a-z0-9])(?=[A-Z])/g, ' ')
+        .toLowerCase()
+        .replace(/[^a-z0-9]+/g, ' ')
+        .trim(),
+    )
+    .replaceAll(' ', '');
 
 /** A path with no names in its parameters, and no slash at its end. */
 export const shapeOf = (path: string): string => path.replace(/\{[^}]*\}/g, '{}').replace(/(?<=.)\/$/, '');
@@ -79,8 +78,7 @@ function nameOf(base: string, { response }: ApiOperation): string {
       .at(-1)
       ?.match(/[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])/g) ?? [];
   const prefixes = words.map((_, at) => words.slice(0, at + 1).join(''));
-  const singular = segment.replace(/ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<![su])s$/, '');
-  const name = prefixes.find((prefix) => stemOf(prefix) === stemOf(segment)) ?? singular;
+  const name = prefixes.find((prefix) => stemOf(prefix) === stemOf(segment)) ?? pluralize.singular(segment);
   return name.replace(/(?:^|[^A-Za-z0-9]+)(.?)/g, (_, first: string) => first.toUpperCase()) || 'Entity';
 }
 

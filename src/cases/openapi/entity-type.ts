@@ -2,13 +2,15 @@
 import type { ListParameter } from '../drivers/http-pages.js';
 import type { Resource } from '../drivers/http-routes.js';
 import type { Lack } from '../drivers/lacks.js';
+import type { Json } from '../values.js';
 import { type BodyShapes, bodyConverters, bodyShapeOf } from './bodies.js';
 import type { ApiCollection } from './collections.js';
+import { DistinctTexts } from './distinct-texts.js';
 import type { ApiDocument, ApiOperation } from './document.js';
 import { FieldMapper, type MappedFields, UnmappedError } from './fields.js';
 
 /** A collection in the terms of the model and of `httpDriver`. */
-export interface MappedType extends Omit<MappedFields, 'fillers'> {
+export interface MappedType extends Pick<MappedFields, 'properties' | 'relationships' | 'leftOut'> {
   readonly collection: ApiCollection;
   readonly key: string;
   readonly closed: boolean;
@@ -18,8 +20,21 @@ export interface MappedType extends Omit<MappedFields, 'fillers'> {
 
 const VERSION_NAME = /^_*(version|rev|revision|etag|lock_?version|row_?version)$/i;
 
+/** What a document does not say about some fields, each of which is named as `Book.owner`. */
+export interface FieldOptions {
+  /** The fields that are not to be tested. A value other than undefined is always sent. */
+  ignore?: Readonly<Record<string, Json | undefined>>;
+  /** The type to which each of these fields links. */
+  links?: Readonly<Record<string, string>>;
+}
+
 /** `types` has the names of the types that a field may link to. Throws UnmappedError. */
-export function mapCollection(document: ApiDocument, collection: ApiCollection, types: readonly string[]): MappedType {
+export function mapCollection(
+  document: ApiDocument,
+  collection: ApiCollection,
+  types: readonly string[],
+  { ignore = {}, links = {} }: FieldOptions,
+): MappedType {
   const { name, parameter, create, read, update, list } = collection;
   const shapes = {
     create: bodyShapeOf(document, create.request, 'readOnly'),
@@ -42,7 +57,11 @@ export function mapCollection(document: ApiDocument, collection: ApiCollection, 
     inputs.set(idField, read.parameters.find((one) => one.name === parameter)?.schema ?? {});
 
   const fields = new FieldMapper(document, shapes, types);
-  for (const [field, schema] of inputs) fields.add(field, schema, isByKey && field === idField);
+  for (const [field, schema] of inputs) {
+    const path = `${name}.${field}`;
+    if (Object.hasOwn(ignore, path)) fields.ignore(field, ignore[path]);
+    else fields.add(field, schema, isByKey && field === idField, links[path]);
+  }
   const key = isByKey ? idField : fields.likeliestKey();
   if (key === undefined || !fields.canBeKey(key))
     throw new UnmappedError(
@@ -51,11 +70,14 @@ export function mapCollection(document: ApiDocument, collection: ApiCollection, 
         : 'it has no text field that can tell its entities apart',
     );
   const canUpdate = update !== undefined && fields.fillUpdate([idField, version]);
-  const { properties, relationships, fillers, leftOut } = fields.finish(key);
+  const hasIfMatch = update?.parameters.some((one) => one.in === 'header' && /^if-match$/i.test(one.name));
+  const { properties, relationships, fillers, filled, texts, leftOut } = fields.finish(
+    key,
+    hasIfMatch || version !== undefined,
+  );
 
   const route = (operation: ApiOperation): string =>
     `${operation.method} ${operation.path.replace(/\{[^}]*\}/, isByKey ? '{key}' : '{id}')}`;
-  const hasIfMatch = update?.parameters.some((one) => one.in === 'header' && /^if-match$/i.test(one.name));
   const optional = [...Object.entries(properties), ...Object.entries(relationships)].filter(
     ([field, one]) => field !== key && !one.required,
   );
@@ -83,10 +105,16 @@ export function mapCollection(document: ApiDocument, collection: ApiCollection, 
         create: route(create),
         list: list ? route(list) : false,
       },
-      ...{ update: canUpdate && route(update), delete: collection.delete ? route(collection.delete) : false },
+      ...{ filled, update: canUpdate && route(update), delete: collection.delete ? route(collection.delete) : false },
       ...(hasIfMatch ? { lock: 'If-Match' } : version !== undefined && { lock: 'body', version }),
       ...(list ? pagingOf(document, list) : !isByKey && { find: false }),
-      ...bodyConverters({ shapes, idField, fillers, isPatch: update?.isMergePatch ?? false }),
+      ...bodyConverters({
+        shapes,
+        idField,
+        fillers,
+        texts: new DistinctTexts(key, texts),
+        isPatch: update?.isMergePatch ?? false,
+      }),
     },
   };
 }

@@ -1,7 +1,8 @@
 import { validKey } from '../explore/rule-samples.js';
 import type { PropertyDefinition, RelationshipDefinition } from '../model-types.js';
+import type { ValueRules } from '../value-rules.js';
 import type { Json } from '../values.js';
-import type { BodyShapes } from './bodies.js';
+import { type BodyShapes, isNullable } from './bodies.js';
 import { stemOf } from './collections.js';
 import type { ApiDocument, ApiSchema } from './document.js';
 import { type MappedField, mapField } from './properties.js';
@@ -15,6 +16,10 @@ export interface MappedFields {
   readonly relationships: Record<string, RelationshipDefinition & { to: string }>;
   /** Values for the fields that must be sent, if the content has none. */
   readonly fillers: Record<string, Json>;
+  /** The optional fields to which the service may give a value of its own. */
+  readonly filled: string[];
+  /** The rules of each text field, other than the key, that the service may want to be unique. */
+  readonly texts: Map<string, ValueRules>;
   /** Why each field that is not tested is not, by its name. */
   readonly leftOut: Map<string, string>;
 }
@@ -36,18 +41,16 @@ export class FieldMapper {
     private readonly types: readonly string[],
   ) {}
 
-  add(name: string, schema: ApiSchema, isIdentity: boolean): void {
+  /** `target` is the type that the user says it links to. */
+  add(name: string, schema: ApiSchema, isIdentity: boolean, target?: string): void {
     const { create, read } = this.shapes;
     const required = create.required.includes(name);
-    const [, stem = name, plural] = isIdentity ? [] : (LINK_NAME.exec(name) ?? []);
+    const [, stem = name, plural] = isIdentity ? [] : (LINK_NAME.exec(target ? `${target}Id` : name) ?? []);
     const isList = schema.type === 'array';
-    const isId = ['string', 'integer', 'number'].includes(
-      `${(isList ? this.document.schema(schema.items) : schema).type}`,
-    );
-    const to =
-      isId && (plural !== undefined || schema.type === 'integer')
-        ? this.types.find((type) => stemOf(type) === stemOf(stem))
-        : undefined;
+    const { type: kind, format } = isList ? this.document.schema(schema.items) : schema;
+    const isId =
+      kind === 'integer' || format === 'uuid' || (plural !== undefined && /^(string|number)$/.test(`${kind}`));
+    const to = isId && !isIdentity ? this.types.find((type) => stemOf(type) === stemOf(stem)) : undefined;
     const field = mapField(this.document, schema);
     const why =
       (plural !== undefined &&
@@ -55,7 +58,7 @@ export class FieldMapper {
         'it looks like a link, and no type that can be explored has its name') ||
       (!field && 'no value can be made for its schema') ||
       (!read.fields.has(name) && 'it is not read back') ||
-      (field?.isOpaque && 'the service may change what is inside it');
+      (field?.isOpaque && 'the service may store it in another form');
     if (why && required && (!field || plural !== undefined || to !== undefined))
       throw new UnmappedError(`it requires "${name}", but ${why}`);
     if (why) this.#leaveOut(name, why, field);
@@ -67,6 +70,14 @@ export class FieldMapper {
         required: required && (!isList || Number(schema.minItems) > 0),
       };
     else if (field) this.#mapped.set(name, field);
+  }
+
+  /** Leaves a field out of the tests. With a value, that is always sent. */
+  ignore(name: string, value: Json | undefined): void {
+    if (value === undefined && this.shapes.create.required.includes(name))
+      throw new UnmappedError(`it requires "${name}", which is ignored with no value to send`);
+    this.#leftOut.set(name, 'you asked to ignore it');
+    if (value !== undefined) this.#fillers[name] = value;
   }
 
   canBeKey(name: string): boolean {
@@ -87,7 +98,11 @@ export class FieldMapper {
   fillUpdate(known: (string | undefined)[]): boolean {
     const { create, update } = this.shapes;
     const own = [...(update?.fields ?? [])].filter(
-      ([name]) => update?.required.includes(name) && !create.fields.has(name) && !known.includes(name),
+      ([name]) =>
+        update?.required.includes(name) &&
+        !create.fields.has(name) &&
+        !known.includes(name) &&
+        !this.#leftOut.has(name),
     );
     return own.every(([name, schema]) => {
       const field = LINK_NAME.test(name) ? undefined : mapField(this.document, schema);
@@ -100,25 +115,37 @@ export class FieldMapper {
     });
   }
 
-  finish(key: string): MappedFields {
-    const { create, update, read } = this.shapes;
+  /** With `isLocked`, each write is expected to make a new version, so it must be known whether it changes anything. */
+  finish(key: string, isLocked: boolean): MappedFields {
+    const { create, update } = this.shapes;
     const properties: MappedFields['properties'] = {};
+    const [filled, texts] = [[] as string[], new Map<string, ValueRules>()];
     for (const [name, field] of this.#mapped) {
+      if (name !== key && update && !update.fields.has(name)) {
+        this.#leaveOut(name, 'an update cannot change it', field);
+        continue;
+      }
       const { definition, rules, sample } = field;
       const required = create.required.includes(name);
       const stated = create.fields.get(name)?.default as Json | undefined;
-      // What the service fills in, or what an update needs, is always sent, since its value could not be predicted.
-      const isAlwaysThere =
-        definition.rules?.type === 'array' ||
-        [read, update].some((shape) => shape?.required.includes(name) && shape.fields.get(name)?.nullable !== true);
-      if (name !== key && update && !update.fields.has(name)) this.#leaveOut(name, 'an update cannot change it', field);
-      else if (name === key || required) properties[name] = { ...definition, required };
+      properties[name] = definition;
+      if (name === key || required) properties[name] = { ...definition, required };
       else if (stated !== undefined && stated !== null && !rules.violation(stated))
         properties[name] = { ...definition, default: stated };
-      else if (!isAlwaysThere) properties[name] = definition;
-      else [properties[name], this.#fillers[name]] = [{ ...definition, default: sample }, sample];
+      else if (isNullable(this.shapes, name)) this.#fillers[name] = null;
+      else if (isLocked || update?.required.includes(name))
+        [properties[name], this.#fillers[name]] = [{ ...definition, default: sample }, sample];
+      else filled.push(name);
     }
-    return { properties, relationships: this.#relationships, fillers: this.#fillers, leftOut: this.#leftOut };
+    for (const [name, { rules }] of this.#mapped) if (name !== key && this.canBeKey(name)) texts.set(name, rules);
+    return {
+      properties,
+      filled,
+      texts,
+      relationships: this.#relationships,
+      fillers: this.#fillers,
+      leftOut: this.#leftOut,
+    };
   }
 
   #leaveOut(name: string, why: string, field?: MappedField): void {

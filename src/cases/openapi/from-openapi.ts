@@ -5,14 +5,15 @@ import { AuthoringError, atCallSite } from '../errors.js';
 import type { Model } from '../model.js';
 import type { Definition } from '../model-types.js';
 import { checkKeys, checkOneOf } from '../values.js';
+import { bodyShapeOf } from './bodies.js';
 import { type ApiCollection, collectionsOf } from './collections.js';
 import { ApiDocument } from './document.js';
-import { type MappedType, mapCollection } from './entity-type.js';
+import { type FieldOptions, type MappedType, mapCollection } from './entity-type.js';
 import { UnmappedError } from './fields.js';
 import { addLinkRoutes } from './link-routes.js';
 
 /** The options of `fromOpenApi`. */
-export interface OpenApiOptions {
+export interface OpenApiOptions extends FieldOptions {
   /** Only these types, with those that they link to. */
   types?: readonly string[];
 }
@@ -29,8 +30,8 @@ const MOST_TYPES = 200;
 /** Derives a model and its routes from an OpenAPI 3 or Swagger 2 document. Throws a `CaseError` if it has nothing to explore. */
 export function fromOpenApi(document: unknown, options: OpenApiOptions = {}): OpenApiService {
   return atCallSite(callerSite(), () => {
-    checkKeys(options, ['types'], 'The options');
-    return new ApiMapping(document).serviceOf(options.types);
+    checkKeys(options, ['types', 'ignore', 'links'], 'The options');
+    return new ApiMapping(document, options).serviceOf(options.types);
   });
 }
 
@@ -40,12 +41,27 @@ export class ApiMapping {
   readonly unmapped: OpenApiService['unmapped'] = [];
   readonly #types = new Map<string, MappedType>();
 
-  constructor(given: unknown) {
+  constructor(
+    given: unknown,
+    private readonly options: FieldOptions,
+  ) {
     this.document = new ApiDocument(given);
     const collections = collectionsOf(this.document);
     if (collections.length > MOST_TYPES)
       throw new AuthoringError(
         `The document has more than ${MOST_TYPES} collections. Give one with some of its paths.`,
+      );
+    const fields = collections.flatMap(({ name, create }) =>
+      [...bodyShapeOf(this.document, create.request, 'readOnly').fields.keys()].map((field) => `${name}.${field}`),
+    );
+    const { ignore = {}, links = {} } = options;
+    checkKeys(ignore, fields, 'The fields to ignore');
+    checkKeys(links, fields, 'The links');
+    for (const [field, to] of Object.entries(links))
+      checkOneOf(
+        to,
+        collections.map(({ name }) => name),
+        `${field} cannot link to`,
       );
     const types = this.#mapAll(collections);
     const used = new Set(addLinkRoutes(this.document, types));
@@ -108,7 +124,7 @@ export class ApiMapping {
     const names = collections.map(({ name }) => name);
     const types = collections.flatMap((collection) => {
       try {
-        return mapCollection(this.document, collection, names);
+        return mapCollection(this.document, collection, names, this.options);
       } catch (error) {
         if (!(error instanceof UnmappedError)) throw error;
         this.unmapped.push({ subject: `${collection.name} (${collection.item})`, reason: error.message });

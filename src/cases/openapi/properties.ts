@@ -14,7 +14,7 @@ export interface MappedField {
   readonly rules: ValueRules;
   /** Its simplest valid value. */
   readonly sample: Exclude<Json, null>;
-  /** Whether the service may add to it or store it apart, so that it need not read back as it was sent. */
+  /** Whether the service may add to it or store it in another form, so that it need not read back as it was sent. */
   readonly isOpaque: boolean;
 }
 
@@ -23,8 +23,22 @@ const NUMERIC =
   'minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems'.split(' ');
 const MOST = { depth: 4, schemas: 200, size: 10_000, items: 100 };
 
-/** Undefined if the schema is a choice between several, has no type, or is too narrow or too large to generate a value for. */
+/** A value of each format that services store in a form of their own, as "1.00" for "1". */
+const REWRITTEN_FORMATS = new Map([
+  ['decimal', '1'],
+  ['time', '12:00:00'],
+  ['byte', 'YQ=='],
+]);
+
+/** Undefined if the schema has no type, or is too narrow or too large to generate a value for. */
 export function mapField(document: ApiDocument, schema: ApiSchema): MappedField | undefined {
+  if (!schema.oneOf) return mapPlainField(document, schema);
+  const choices = listAt(schema, 'oneOf').slice(0, MOST.depth);
+  const field = choices.map((choice) => mapPlainField(document, document.schema(choice))).find(Boolean);
+  return field && { ...field, isOpaque: true };
+}
+
+function mapPlainField(document: ApiDocument, schema: ApiSchema): MappedField | undefined {
   let [isOpaque, count] = [false, 0];
 
   function convert(given: ApiSchema, depth: number): Record<string, Json> {
@@ -37,8 +51,7 @@ export function mapField(document: ApiDocument, schema: ApiSchema): MappedField 
       ++count > MOST.schemas ||
       Number(given.minLength) > MOST.size ||
       Number(given.minItems) > MOST.items;
-    if (!isKnown || isLarge || (['binary', 'byte', 'time', 'decimal'].includes(`${given.format}`) && type === 'string'))
-      throw new AuthoringError('unsupported');
+    if (!isKnown || isLarge || given.format === 'binary') throw new AuthoringError('unsupported');
     const rules: Record<string, Json> = { type, ...(values.length > 0 && { enum: values as Json[] }) };
     for (const keyword of NUMERIC) if (Number.isFinite(given[keyword])) rules[keyword] = given[keyword] as number;
     // Before OpenAPI 3.1, these are flags on the bound.
@@ -50,7 +63,9 @@ export function mapField(document: ApiDocument, schema: ApiSchema): MappedField 
     if (type === 'string' && typeof given.pattern === 'string') rules.pattern = given.pattern;
     const format = given.format === 'url' ? 'uri' : `${given.format}`;
     if (type === 'string' && SAMPLED_FORMATS.includes(format)) rules.format = format;
-    isOpaque ||= depth > 0 && format === 'date-time';
+    const rewritten = type === 'string' ? REWRITTEN_FORMATS.get(format) : undefined;
+    if (rewritten !== undefined) rules.enum ??= [rewritten];
+    isOpaque ||= rewritten !== undefined || (depth > 0 && format === 'date-time');
     if (type === 'array') rules.items = convert(document.schema(given.items), depth + 1);
     if (type !== 'object') return rules;
     const properties = [...document.propertiesOf(given)];

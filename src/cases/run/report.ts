@@ -28,13 +28,18 @@ export function titleOf({ name, expectation }: Pick<FinalCase, 'name' | 'expecta
 
 /** Formats a divergence as text that is safe to print in a terminal. */
 export function reportOf(title: string, divergence: Divergence): string {
-  const { step, kind, setUp, entity, message, expected, actual } = divergence;
+  const { step, kind, setUp } = divergence;
   const where = step === 0 ? 'before the first step' : `at step ${step}, ${kind}`;
   const lines = [
     `${setUp ? 'Set-up failed' : 'Diverged'} ${where}: ${title}`,
     `  at ${formatLocation(divergence)}`,
-    `  ${entity ? `${entity}: ` : ''}${message}`,
-    ...(expected === undefined ? [] : [`    expected: ${expected}`, `    actual:   ${actual}`]),
+    ...differenceOf(divergence).map((line) => `  ${line}`),
   ];
   return printable(lines.join('\n'));
 }
+
+/** The lines that say what differed. */
+export const differenceOf = ({ entity, message, expected, actual }: Divergence): string[] => [
+  `${entity ? `${entity}: ` : ''}${message}`,
+  ...(expected === undefined ? [] : [`  expected: ${expected}`, `  actual:   ${actual}`]),
+];

@@ -1,12 +1,18 @@
 import { randomInt } from 'node:crypto';
 import { messageOf, RunthroughError } from '../../base/errors.js';
+import { tryParseJson } from '../../base/json.js';
 import { plural } from '../../base/text/plural.js';
 import { maskerFor } from '../../base/text/secrets.js';
 import { type HttpDriver, httpDriver } from '../../cases/drivers/http.js';
 import type { Lack } from '../../cases/drivers/lacks.js';
 import { AuthoringError, CaseError } from '../../cases/errors.js';
+import { evidenceOf } from '../../cases/explore/counterexample.js';
 import { type Exploration, exploreModel } from '../../cases/explore/explore.js';
+import { HEADER_LINES } from '../../cases/explore/source.js';
+import type { Model } from '../../cases/model.js';
 import { ApiMapping, type OpenApiService } from '../../cases/openapi/from-openapi.js';
+import { differenceOf } from '../../cases/run/report.js';
+import type { Json } from '../../cases/values.js';
 import { readText } from '../../input/encoding.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import { EXIT, type Invocation, type OptionsOf } from '../invocation.js';
@@ -29,7 +35,10 @@ export async function explore(invocation: Invocation<'cases explore'>): Promise<
 }
 
 async function exploreFile({ args: [file], options, out }: Invocation<'cases explore'>): Promise<number> {
-  const mapping = new ApiMapping(parseData(file, readText(file)));
+  const mapping = new ApiMapping(parseData(file, readText(file)), {
+    ignore: Object.fromEntries((options.ignore ?? []).map(parseIgnored)),
+    links: Object.fromEntries((options.link ?? []).map((given) => [given.split('=')[0], given.split('=')[1] ?? ''])),
+  });
   const { unmapped } = mapping;
   const { runs, seed = randomInt(2 ** 31), type: names = mapping.names } = options;
   const services = [...new Set(names)].map((type) => ({ type, ...mapping.serviceOf([type]) }));
@@ -44,7 +53,7 @@ async function exploreFile({ args: [file], options, out }: Invocation<'cases exp
       ? { skipped: failed.type }
       : await exploreModel(model, () => makeDriver?.(service) as HttpDriver, { seed, runs });
     results.push({ type, ...result });
-    out.print(describeResult({ type, ...result }));
+    out.print(describeResult({ type, ...result }, model));
   }
   const ok = results.every(({ passed }) => passed);
   out.data({ ok, seed, types: makeDriver ? results : services.map(({ type }) => ({ type })), unmapped });
@@ -86,6 +95,13 @@ async function connect(
   return makeDriver;
 }
 
+/** A value that is not JSON is text. */
+function parseIgnored(given: string): [string, Json | undefined] {
+  const [, field = '', value] = /^([^=]*)(?:=(.*))?$/s.exec(given) ?? [];
+  const parsed = value === undefined ? undefined : (tryParseJson(value) as Json | undefined);
+  return [field, parsed === undefined ? value : parsed];
+}
+
 function parseHeader(line: string): [string, string] {
   const [, name, value = ''] = /^([\w-]+):\s*(.*)$/.exec(line) ?? [];
   if (name === undefined) throw usage('Give --header as "Name: value".');
@@ -113,8 +129,25 @@ function describeUnmapped(unmapped: OpenApiService['unmapped']): OutputLine[] {
   ]);
 }
 
-function describeResult({ type, skipped, passed, runs = 0, report = '' }: TypeResult): OutputLine[] {
+/** An id that names no entity is refused like any bad value, and the document does not mark a field as an id. */
+function possibleLinks({ types }: Model, type: string, refusal: string): string[] {
+  const ids = [...(types.get(type)?.rules ?? [])].filter(
+    ([name, { schema }]) => (schema.type === 'integer' || schema.format === 'uuid') && refusal.includes(`"${name}"`),
+  );
+  return ids.map(([name]) => `If ${name} is a link, give --link ${type}.${name}=TYPE, or --ignore ${type}.${name}.`);
+}
+
+function describeResult(result: TypeResult, model: Model): OutputLine[] {
+  const { type, skipped, runs = 0, divergence, counterexample = '', reproduced = false, leftovers = 0 } = result;
   if (skipped) return [styled('dim', `- ${type}: not explored, because it links to ${skipped}`)];
-  if (passed) return [success(`${type}: ${plural(runs, 'case')} passed`)];
-  return [failure(`${type}: case ${runs} failed`), ...report.split('\n').map((line) => line && `  ${line}`)];
+  if (!divergence) return [success(`${type}: ${plural(runs, 'case')} passed`)];
+  const steps = counterexample.trimEnd().split('\n').slice(HEADER_LINES);
+  const paragraphs = [
+    differenceOf(divergence).join('\n'),
+    ...(divergence.actual === 'rejected' ? possibleLinks(model, type, divergence.message) : []),
+    ...evidenceOf({ divergence, counterexample, reproduced, leftovers }),
+    ['Its steps, of which the last failed:', ...steps].join('\n  '),
+  ];
+  const lines = paragraphs.join('\n\n').split('\n');
+  return [failure(`${type}: case ${runs} failed`), ...lines.map((line) => line && `  ${line}`), ''];
 }

@@ -8,6 +8,8 @@ export const casesCommands = () => ({
     .option('--allow-remote', 'write to a service that is not on loopback')
     .option('--header <LINE...>', 'sent with each request, as "Authorization: Bearer TOKEN"')
     .option('--type <NAME...>', 'explore only these types')
+    .option('--link <FIELD...>', 'a link that its name does not show, as Book.owner=User')
+    .option('--ignore <FIELD...>', 'a field not to test, as Book.owner, or Book.owner=1 to always send that value')
     .option('--lacks <FEATURE...>', 'what the service does not have, such as "validation of Book"')
     .option('--runs <number>', 'how many cases for each type; default 100', aboveZero)
     .option('--seed <number>', 'default: a random one', wholeNumber),

@@ -14,10 +14,10 @@ import {
   declaredDependencies,
   lockedSetup,
   mayNeed,
+  npmInstall,
   ownInstallScripts,
   SETUP_INPUTS,
   setupInputs,
-  unlockedSetup,
 } from './implied-setup.js';
 import {
   copyOfPinned,
@@ -27,6 +27,7 @@ import {
   installedFolders,
   type PackageHashes,
 } from './installed.js';
+import { pipInstall } from './python.js';
 
 /** The packages, generated files and build commands that the tests of one tree need. */
 export interface ResolvedDependencies {
@@ -42,6 +43,10 @@ export interface ResolvedDependencies {
   usesInstalled: boolean;
 }
 
+/** How npm, pnpm, Yarn, pip, uv and Poetry say that a registry did not answer, or answered with a fault of its own. */
+const UNREACHABLE =
+  /\b(ECONNREFUSED|ECONNRESET|ETIMEDOUT|EAI_AGAIN|E5\d\d|ERR_PNPM_FETCH_5\d\d)\b|after connection broken by|Max retries exceeded|error sending request|\b50[234] (Bad Gateway|Service Unavailable|Gateway Time)/;
+
 /** A command that installs dependencies has failed. */
 export class SetupFailure extends RunthroughError {
   constructor(
@@ -53,6 +58,11 @@ export class SetupFailure extends RunthroughError {
       'usage',
       `The set-up "${name}" ${'error' in result ? result.error : `failed with exit code ${result.exit}`}.`,
     );
+  }
+
+  /** Whether the network or a registry is at fault, and not the change. */
+  get isUnreachable(): boolean {
+    return UNREACHABLE.test(this.result.output);
   }
 }
 
@@ -90,6 +100,7 @@ export class DependencyResolver {
     const top = this.reader.repository.root;
     const pinned = start?.packages ?? this.toPin(files, commands).map((path) => fingerprintOf(top, path));
     const [steps, kept, seeds]: [NamedCommand[], PackageHashes[], PackageHashes[]] = [[], [], []];
+    const given = settings.packages === 'installed' ? undefined : commands.setup;
     for (const ecosystem of ['node', 'python'] as const) {
       const own = pinned.filter(({ path }) => ecosystemOf(path) === ecosystem);
       const isSetUp = settings.packages !== 'installed' && !commands.setup;
@@ -98,11 +109,14 @@ export class DependencyResolver {
       const environment = own.find(({ path }) => posix.dirname(path) === commands.tests.cwd);
       steps.push(...locked);
       if (isUnlocked)
-        steps.push(unlockedSetup(ecosystem, commands.tests.cwd, environment && basename(environment.path)));
+        steps.push(
+          ecosystem === 'node'
+            ? npmInstall(commands.tests.cwd)
+            : await pipInstall(files, this.old, commands.tests.cwd, environment && basename(environment.path)),
+        );
       if (isUnlocked && ecosystem === 'python' && environment) seeds.push(environment);
-      if (locked.length === 0 && !isUnlocked) kept.push(...own);
+      if (locked.length === 0 && !isUnlocked && !given) kept.push(...own);
     }
-    const given = settings.packages === 'installed' ? undefined : commands.setup;
     const made = await this.setUp(files, given ? [given] : steps, seeds, !given);
     const installed: CopyMount[] = [];
     for (const one of kept) installed.push({ path: one.path, source: await this.sourceOf(one) });

@@ -6,6 +6,7 @@ import { commandOf, type NamedCommand } from '../../workflow/workflow.js';
 import { DEPENDENCY } from '../change/roles.js';
 import type { TreeFiles } from '../change/tree-files.js';
 import type { Ecosystem } from './installed.js';
+import { requirementsIn } from './python.js';
 
 const LOCKS: Record<Ecosystem, [file: string, argv: string[]][]> = {
   node: [
@@ -34,14 +35,6 @@ const DEPENDENCY_KEYS = [
   'pnpm',
 ];
 const INSTALL_SCRIPTS = ['preinstall', 'install', 'postinstall', 'prepare'];
-
-/** A script that creates or completes the environment `$1` from the requirements files and `pyproject.toml`. */
-const PIP = `set -e
-[ -x "$1/bin/python" ] || python3 -m venv --system-site-packages "$1"
-python="$1/bin/python"
-for file in *requirements*.txt requirements/*.txt; do [ ! -f "$file" ] || "$python" -m pip install -q -r "$file"; done
-! grep -qs '^\\[project\\]' pyproject.toml || "$python" -m pip install -q -e '.[test,tests,dev]'
-"$python" -c 'import pytest' 2> /dev/null || "$python" -m pip install -q pytest`;
 
 /** The files that decide what is installed. */
 export const SETUP_INPUTS = new RegExp(
@@ -76,12 +69,9 @@ export function lockedSetup(
   return [...nearest, ...others.filter((folder) => cwd === '.' || folder.startsWith(`${cwd}/`)).flatMap(setupIn)];
 }
 
-/** The command that installs the dependencies of a project with no lock file. */
-export function unlockedSetup(ecosystem: Ecosystem, cwd: string, environment = '.venv'): NamedCommand {
-  // With no lock file, newer releases may have come to disagree about their peers, and the tests will show if that matters.
-  const npm = ['npm', 'install', '--force', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'];
-  return commandOf(ecosystem === 'node' ? npm : ['sh', '-c', PIP, 'sh', environment], cwd);
-}
+/** The command for a Node project with no lock file. Newer releases may disagree about their peers, and the tests will show if that matters. */
+export const npmInstall = (cwd: string): NamedCommand =>
+  commandOf(['npm', 'install', '--force', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'], cwd);
 
 /** The dependencies that the manifests declare, in a form that changes only when they do. Empty if there are none. */
 export async function declaredDependencies(files: TreeFiles, ecosystem: Ecosystem): Promise<string> {
@@ -89,14 +79,9 @@ export async function declaredDependencies(files: TreeFiles, ecosystem: Ecosyste
     ecosystem === 'node' ? /(^|\/)package\.json$/ : /(^|\/)(pyproject\.toml|[\w-]*requirements[\w/-]*\.txt)$/;
   const declared = [...(await files.texts(files.matching(pattern)))].flatMap(([path, text]) => {
     if (path.endsWith('.txt')) return text.trim();
-    if (path.endsWith('.toml'))
-      return (
-        text.match(
-          /^(dependencies\s*=|\[[\w.-]*(dependencies|dependency-groups)\]).*(\n(?![[a-z]).*|\n\w+\s*=\s*\[.*)*/gm,
-        ) ?? []
-      );
+    if (path.endsWith('.toml')) return requirementsIn(text);
     return [...DEPENDENCY_KEYS, 'workspaces'].flatMap((key) =>
-      Object.entries(Object(field(tryParseJson(text), key) ?? {})).map(String),
+      Object.entries(Object(field(tryParseJson(text), key) ?? {})).map((entry) => JSON.stringify(entry)),
     );
   });
   return declared.join('\n');

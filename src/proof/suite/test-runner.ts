@@ -8,7 +8,7 @@ import type { TreeReader } from '../change/tree-files.js';
 import type { ProofCache } from '../environment/cache.js';
 import { CleanCopy, exitedWithZero, openedFiles } from '../environment/clean-copy.js';
 import { copyFolder } from '../environment/copy-folder.js';
-import type { ResolvedDependencies } from '../environment/dependencies.js';
+import { type ResolvedDependencies, SetupFailure } from '../environment/dependencies.js';
 import { ecosystemOf } from '../environment/installed.js';
 import type { ProofInput } from '../job.js';
 import { instrument, MAX_SELECTED_NAMES } from '../runners/instrument.js';
@@ -84,7 +84,8 @@ export class SuiteExecutor {
     let failedBuild: ProcessResult | undefined;
     for (const build of dependencies.builds) {
       const result = await copy.run(build, {}, { kind: isUntrusted ? 'setup' : 'tests', isUntrusted, temporary });
-      if (isUntrusted && !exitedWithZero(result)) failedBuild = result;
+      if (isUntrusted && !exitedWithZero(result))
+        failedBuild = { ...result, output: `${new SetupFailure(build, result).message}\n${result.output}` };
     }
     const tools = join(this.folder, 'tools');
     removeFolder(tools);

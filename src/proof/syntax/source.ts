@@ -26,6 +26,8 @@ const EXTENSIONS: [RegExp, SourceLanguage][] = [
   [/\.rs$/, 'rust'],
 ];
 const STRINGS = /^(String|TemplateString|FormatString|RawString|Char|Rune)$/;
+/** The lists in which a comma after the last item is only layout. Elsewhere it may make a tuple. */
+const TRAILING_COMMA = /^(ArgList|ParamList|Parameters|Arguments|ObjectExpression|DictionaryExpression)$/;
 const VALUES = /^(Number|Integer|Float|Boolean|BooleanLiteral|Bool|None|Nil|null)$/;
 
 function parserFor(path: string, language: SourceLanguage): Parser {
@@ -120,8 +122,12 @@ export class SourceFile {
 
   private tokenize(): void {
     let end = 0;
-    const push = (node: SyntaxNode, from: number, to: number, literal?: string): void =>
-      void this.tokens.push({ text: this.text.slice(from, to), from, to, node, literal });
+    const push = (node: SyntaxNode, from: number, to: number, literal?: string): void => {
+      const text = this.text.slice(from, to);
+      if (/^[)}]$/.test(text) && this.tokens.at(-1)?.text === ',' && TRAILING_COMMA.test(node.parent?.name ?? ''))
+        this.tokens.pop();
+      this.tokens.push({ text, from, to, node, literal });
+    };
     // The grammars give no node for some punctuation.
     const pushGap = (node: SyntaxNode, upTo: number): void => {
       for (const { index, 0: word } of this.text.slice(end, upTo).matchAll(/\w+|\S/g))

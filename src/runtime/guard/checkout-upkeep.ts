@@ -23,3 +23,9 @@ export function recordsAdvice(output: string): string[] {
     `The folder that holds ${EXECUTION_LOG} is a run's record, which no command may reformat. Have formatters and linters skip the runs' folders, as with a line in .prettierignore.`,
   ];
 }
+
+/** The remedy for a command that tried to replace a file that is a mount of its own. */
+export function replacingAdvice(output: string): string[] {
+  if (!/rename\b.*resource busy|\bEBUSY\b.*rename/i.test(output)) return [];
+  return ['In the sandbox that file can be written, but not replaced, as "sed -i" does. Use the edit tool, or ">".'];
+}

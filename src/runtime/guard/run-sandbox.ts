@@ -23,7 +23,7 @@ import { type CommandPurpose, type PolicyFacts, packageScratch, policyFor, ruleF
 import type { DeniedAccess, ExecRequest, Executor, Policy } from '../../sandbox/types.js';
 import { LOCAL_FILES } from '../../store/layout.js';
 import { checkoutFacts, pinStartingFacts } from './checkout-facts.js';
-import { ignoringNewEnvironments, recordsAdvice } from './checkout-upkeep.js';
+import { ignoringNewEnvironments, recordsAdvice, replacingAdvice } from './checkout-upkeep.js';
 import { describeDenials, logDenials } from './denial-log.js';
 import { FileAccessRules, SETTINGS_FILES } from './project-access.js';
 import type { SandboxInput } from './scope.js';
@@ -85,6 +85,7 @@ export class RunSandbox {
     const notes = [
       describeDenials(masked, this.scope.runDir === undefined ? HOW_TO_OPEN : undefined),
       ...(hasFailed ? recordsAdvice(output) : []),
+      ...(masked.length === 0 ? replacingAdvice(output) : []),
     ]
       .filter(Boolean)
       .join('\n');

@@ -83,7 +83,7 @@ test.each([
   [
     'keeps an old link',
     { stored: (row, old) => ({ ...row, user_id: old?.user_id ?? row.user_id }) },
-    /"user_id" differ/,
+    /"user_id" differ.*PUT \S+ If-Match: "\d+" \{/s,
   ],
 ])('a service that %s is caught', async (_, faults, alarm) =>
   expect((await explored(faults, 300)).report).toMatch(alarm),
@@ -207,4 +207,63 @@ test('a service with no list, slugs for ids and a link that is set once passes',
     0,
   ]);
   expect(service.lines('PUT').filter((url) => url.startsWith('/posts')).length).toBeGreaterThan(3);
+});
+
+/** A service that behaves as Django REST framework's do, and says as little in its document. */
+async function heroService(stored = (row) => row) {
+  const [text, id] = [{ type: 'string', maxLength: 30 }, { type: 'integer' }];
+  const types = {
+    statuses: [{ slug: { type: 'string', pattern: '^[-\\w]+$' }, name: text }, ['slug', 'name']],
+    heroes: [
+      {
+        ...{ name: text, bio: text, age: { ...id, nullable: true }, fee: { type: 'string', format: 'decimal' } },
+        ...{ statuses: { type: 'array', items: id }, wanted: { ...id, nullable: true }, rank: { anyOf: [id, text] } },
+      },
+      ['name', 'fee', 'rank'],
+    ],
+  };
+  const body = (properties, required) => ({ content: { 'application/json': { schema: { properties, required } } } });
+  const paths = Object.entries(types).flatMap(([kind, [fields, required]]) => {
+    const [requestBody, responses] = [body(fields, required), { 200: body({ id, ...fields }) }];
+    return [
+      [`/${kind}`, { get: {}, post: { requestBody } }],
+      [`/${kind}/{id}`, { get: { responses }, put: { requestBody }, delete: {} }],
+    ];
+  });
+  const rows = new Map();
+  const { url, requests } = await serving(({ method, url: path, body: sent }) => {
+    const [old, [, kind, given]] = [rows.get(path), path.split('/')];
+    const all = [...rows].flatMap(([at, row]) => (at.startsWith(`/${kind}/`) ? row : []));
+    if (given && !old) return [404, {}];
+    if (method === 'GET' || method === 'DELETE') return [200, method === 'GET' ? (old ?? all) : [rows.delete(path)]];
+    if (kind === 'statuses' && all.some((row) => row !== old && row.name === sent.name))
+      return [400, { name: 'Taken' }];
+    if ([sent.wanted ?? [], sent.statuses ?? []].flat().some((one) => !rows.has(`/statuses/${one}`)))
+      return [400, { wanted: 'No such status' }];
+    const row = stored({ id: 100 + requests.length, bio: '', age: 30, ...old, ...sent, fee: `${sent.fee}.00` });
+    return [200, rows.set(`/${kind}/${row.id}`, row) && row];
+  });
+  const place = project({ 'api.json': JSON.stringify({ openapi: '3.0.3', paths: Object.fromEntries(paths) }) });
+  const command = `cases explore api.json --url ${url} --seed 1 --runs 15 --lacks validation`;
+  return { requests, explore: (more = '') => place.spawn(`${command} ${more}`.trim()) };
+}
+
+test('what a document leaves unsaid raises no alarm: defaults, unique text, decimals and lists of ids', async () => {
+  const { explore, requests } = await heroService();
+  const { status, all } = await explore('--link Hero.wanted=Status');
+  expect([status, all]).toEqual([
+    0,
+    expect.stringMatching(/bio, age, statuses → Status, wanted → Status.*Hero.fee, Hero.rank/s),
+  ]);
+  const heroes = requests.filter(({ method, url }) => method === 'POST' && url === '/heroes');
+  expect(new Set(heroes.map(({ body }) => 'bio' in body))).toEqual(new Set([true, false]));
+  expect((await explore()).all).toContain('give --link Hero.wanted=TYPE, or --ignore Hero.wanted.');
+  expect((await explore('--ignore Hero.wanted=null')).status).toBe(0);
+  expect((await explore('--link Hero.wanted=Staus')).all).toMatch(/Hero.wanted cannot link to "Staus".*"Status"/);
+});
+
+test('a field that the service may fill in is still compared when it is sent', async () => {
+  const { all } = await (await heroService((row) => ({ ...row, bio: '' }))).explore('--ignore Hero.wanted');
+  expect(all).toMatch(/expected: bio: "a"\n +actual: +bio: ""/);
+  expect(all).not.toMatch(/exploreModel|counterexample/);
 });

@@ -150,9 +150,14 @@ test('a dependency that the agent adds is installed, also with no lock file', as
   expect(await run.implement(changed)).toMatchObject({ outcome: 'accepted' });
 });
 
-test.runIf(runner('pytest'))(
-  'a Python project gets pytest with no setting, and a requirement that the agent adds',
-  async () => {
+const WHEEL = './twice-1-py3-none-any.whl';
+
+test.runIf(runner('pytest')).each([
+  ['requirements.txt', `${WHEEL}\n`],
+  ['pyproject.toml', `[dependency-groups]\nsizes = [\n  "${WHEEL}",\n]\n`],
+])(
+  'a Python project gets pytest with no setting, and a requirement that the agent adds to %s',
+  async (manifest, text) => {
     const p = runner('pytest');
     const wheel = project({
       'twice.py': 'def twice(a):\n    return a * 2\n',
@@ -179,7 +184,7 @@ test.runIf(runner('pytest'))(
       .fix()
       .code('a * 2', 'twice(a)')
       .prepend('from twice import twice\n')
-      .write('requirements.txt', './twice-1-py3-none-any.whl\n');
+      .write(manifest, text);
     expect(await run.implement(changed)).toMatchObject({ outcome: 'accepted' });
     expect((await loadWorkflow('delivery', { root: run.root })).workflow.commands.tests.argv).toEqual([
       'python3',
@@ -220,4 +225,14 @@ test('start says at once that the tests cannot run, and with no repository a per
     place.cli('complete', { env });
   }
   expect(place.json('status', { env })).toMatchObject({ status: 'awaiting_review', phase: 'verification' });
+});
+
+test('a set-up that is pinned later replaces the packages that were installed at the start', async () => {
+  const run = await delivery(NODE.files, { before: (place) => place.write('node_modules/old/index.js', '') });
+  const setup = ['sh', '-c', 'mkdir -p node_modules/new && touch node_modules/new/index.js built'];
+  run.write('runthrough.yaml', { commands: { setup } });
+  withSandboxIfAny(run);
+  expect(run.cli('repin').status).toBe(0);
+  run.cli('accept runthrough.yaml');
+  expect(await run.implement(FIX)).toMatchObject({ outcome: 'accepted' });
 });

@@ -1,7 +1,9 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { createServer } from 'node:http';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { HAS_SANDBOX } from '../../../scripts/programs.js';
+import { listening } from '../../support/fake-services.js';
 import { project } from '../../support/project.js';
 import { editor, fixed, kindsOf, NODE, PROOF_ENV, repository, runner } from '../../support/proof/index.js';
 import { registry } from '../../support/sandbox.js';
@@ -127,3 +129,15 @@ test.runIf(runner('pytest')).each(HAS_SANDBOX ? [undefined, 'off'] : ['off'])(
     });
   },
 );
+
+test('a registry that is down is not the fault of the change', async () => {
+  const down = await listening(createServer((_, response) => response.writeHead(503).end()));
+  const home = project({ '.npmrc': `registry=http://127.0.0.1:${down}/\nfetch-retries=0\n` });
+  const lock = (dependencies) =>
+    JSON.stringify({ lockfileVersion: 3, packages: { '': { name: 'sums', dependencies } } });
+  const place = repository({ ...green.files, 'package-lock.json': lock() }, { HOME: home.root });
+  place.change({ 'package.json': NODE.manifest({ dependencies: { double: '1.0.0' } }) });
+  expect((await place.prove()).findings).toMatchObject([
+    { kind: 'cannot_run', message: expect.stringContaining('could not be reached') },
+  ]);
+});

@@ -57,6 +57,8 @@ test('comments and layout do not change what a file means, and indentation and s
   const means = (path, ...texts) => new Set(texts.map((text) => SourceFile.parse(path, text).meaning)).size;
   expect(means('a.py', 'if a:\n    b()\nc()\n', '"""Doc."""\nif a:  # Why.\n  b( )\r\nc()\n')).toBe(1);
   expect(means('a.py', 'if a:\n    b()\nc()\n', 'if a:\n    b()\n    c()\n')).toBe(2);
+  expect(means('a.py', 'def f(a, b): g(a)\n', 'def f(\n  a,\n  b,\n): g(a,)\n')).toBe(1);
+  expect(means('a.py', 'x = (a)\n', 'x = (a,)\n')).toBe(2);
   expect(means('a.js', "f('a b')", "f('a  b')", 'f(/a b/)', 'f(/a  b/)')).toBe(4);
   expect(means('a.go', 'package a\n', '//go:build linux\npackage a\n')).toBe(2);
 });

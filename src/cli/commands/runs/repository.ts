@@ -27,7 +27,7 @@ export function sync({ args, out }: Invocation<'sync'>): Promise<number> {
 export async function repin({ args, options, out }: Invocation<'repin'>): Promise<number> {
   const { runtime, id } = await openRun(args[0]);
   const result = await runtime.repin(id, await runtime.personAtTerminal(), options.note);
-  const remedy = 'commit it on the default branch, sync, and repin again';
+  const remedy = 'commit it on the default branch, push that if there is a remote, sync, and repin again';
   if (result.outcome === 'accepted') out.warn(uncommittedSettings(runtime.handle(id).latest, remedy).map(warning));
   return reportResult(out, runtime, id, result);
 }
