@@ -3,6 +3,9 @@
 # Those whose comments on a tracker count. The person at the terminal is always a reviewer.
 reviewers: []
 
+# The agent program that "run", "work" and "review --run-agents" start:
+# agent: claude-code
+
 # Commands that replace the workflow's of the same name:
 # commands:
 #   tests: [python, -m, pytest]

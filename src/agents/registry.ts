@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RunthroughError } from '../base/errors.js';
 import { removeFolder, temporaryFolder } from '../base/fs/files.js';
 import { suggest } from '../base/text/suggest.js';
-import { AGENT_NAMES } from '../workflow/load/agent-settings.js';
+import { AGENT_NAMES } from '../workflow/settings/agent-settings.js';
 import { opencode } from './acp/opencode.js';
 import { type AgentAdapter, type AgentLaunch, type RunningAgent, withRemedy } from './adapter.js';
 import { claudeCode } from './claude-code/adapter.js';

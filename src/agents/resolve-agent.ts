@@ -6,7 +6,7 @@ import {
   AGENT_NAMES,
   type AgentChoice,
   type AgentSettings,
-} from '../workflow/load/agent-settings.js';
+} from '../workflow/settings/agent-settings.js';
 import { lookUp } from '../workflow/workflow.js';
 import { acpAdapter } from './acp/adapter.js';
 import { opencode } from './acp/opencode.js';

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { Command, type CommandUnknownOpts } from 'commander';
-import { packageManifest } from '../base/fs/package-root.js';
+import { packageManifest, packageRoot } from '../base/fs/package-root.js';
 import { casesCommands } from './declare/cases.js';
 import { agentCommands, reviewerCommands, runCommands } from './declare/runs.js';
 import { sqlCommands } from './declare/sql.js';
@@ -31,6 +32,14 @@ const PARENTS: Record<string, string> = {
   'sql memory': 'keep decisions for later questions',
 };
 
+const AFTERWORD = [
+  '',
+  'RUN may be left out while just one run is open.',
+  '',
+  'New here? Try "runthrough demo", and then "runthrough prove" in a repository.',
+  'The manual: ',
+];
+
 type CommandTable = ReturnType<(typeof SECTIONS)[keyof typeof SECTIONS]>;
 type KeyOfAny<Union> = Union extends unknown ? keyof Union : never;
 type ValueOfAny<Union, Key> = Union extends unknown ? Union[Key & keyof Union] : never;
@@ -55,7 +64,7 @@ export function declareProgram(
     .configureOutput({ writeOut, writeErr: () => {} })
     .commandsGroup('Set up:')
     .helpCommand('help [COMMAND]', "print a command's usage")
-    .addHelpText('after', '\nRUN may be left out while just one run is open.')
+    .addHelpText('after', () => AFTERWORD.join('\n') + join(packageRoot(), 'docs/README.md'))
     .exitOverride();
   for (const [heading, table] of Object.entries(SECTIONS)) {
     program.commandsGroup(heading);

@@ -6,7 +6,6 @@ import type { Command, Run } from '../engine/commands.js';
 import { decide, isFromPerson, requiresReviewer } from '../engine/decide.js';
 import { type Entry, pinnedBy } from '../engine/entries.js';
 import { isOpen } from '../engine/state.js';
-import { LIMITS } from '../input/limits.js';
 import { BLOBS, LEASES } from '../store/layout.js';
 import { PostgresRunStore } from '../store/postgres/postgres-store.js';
 import { runExists } from '../store/run-id.js';
@@ -15,6 +14,7 @@ import { workflowTree } from '../workflow/children.js';
 import { hasPrivatePhases } from '../workflow/privacy.js';
 import { artifactsDirOf, lookUp, SETUP_COMMAND } from '../workflow/workflow.js';
 import { type Family, hasFamily } from './children/family.js';
+import { INHERITED, JUDGING, RETRIED, WITHOUT_FILES, WITHOUT_WORKER } from './command-kinds.js';
 import { recordCommand } from './facts/command-recording.js';
 import { FactLoader, type RuntimeDeps } from './facts/fact-loader.js';
 import { type LastStop, lastStop, recordStop } from './facts/last-stop.js';
@@ -32,35 +32,9 @@ import type { RunStorage } from './run-storage.js';
 import type { NamedObjects } from './sharing/capture.js';
 import type { SharedFiles } from './sharing/shared-files.js';
 import { onlyAtHome, superviseRun } from './supervise-run.js';
+import { whyTooLong } from './text-limit.js';
 import { deliverOutbox } from './tracker/outbox.js';
 import type { Tracker } from './tracker/types.js';
-
-/** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
-const RETRIED = new Set<Command['kind']>([
-  'comment',
-  'effect',
-  'cancel',
-  'restore',
-  'allow',
-  'audit',
-  'recheck',
-  'pull_request',
-  'abandon',
-  'queue',
-]);
-/** These neither judge files nor change any. An audit is saved only after its entries, or a violation could pass for accepted work. */
-const WITHOUT_FILES = new Set<Command['kind']>([
-  'effect',
-  'audit',
-  'queue',
-  'stop',
-  'relay_request',
-  'relayed_comment',
-]);
-/** These reach a run's children too. */
-const INHERITED = new Set<Command['kind']>(['allow', 'queue']);
-/** These judge the project's files, so a merge by hand must be recorded first. */
-const JUDGING = new Set<Command['kind']>(['complete', 'approve', 'comment']);
 
 const NOTHING_RECORDED = 'Nothing was recorded, and the run is intact.';
 
@@ -341,11 +315,8 @@ export class RunHandle implements AuditedRun {
 
   /** Records a command, and carries out its effects. */
   async commit(command: Command, run: Run): Promise<Result> {
-    const long = command.kind === 'repin' ? keyOfLongText(command.note, 'note') : keyOfLongText(command);
-    if (long !== undefined) {
-      const reason = `The text of "${long}" is over the limit of ${LIMITS.textLength} characters. Shorten it.`;
-      return refused('invalid_argument', reason);
-    }
+    const tooLong = whyTooLong(command);
+    if (tooLong) return refused('invalid_argument', tooLong);
     const result = await this.record(command, run).catch((error) => {
       throw toUserError(error, NOTHING_RECORDED);
     });
@@ -390,7 +361,10 @@ export class RunHandle implements AuditedRun {
       if (saved && state.seq > 0) await files.save(run, saved);
       else if (saved && next.state.parent) await files.saveNewChild(next, saved);
       else files?.markAsHome(next.state);
-      if (await this.cache.append(next, entries, this.callsForWorker(command, next))) {
+      // A run's own supervisor goes on by itself.
+      const callsForWorker =
+        next.state.queuedAt !== undefined && this.storage.leases.length === 0 && !WITHOUT_WORKER.has(command.kind);
+      if (await this.cache.append(next, entries, callsForWorker)) {
         if (state.seq === 0) await storeBlobs();
         if (state.seq === 0 && snapshotsIn(entries).length > 0) await this.saveFiles(saved);
         return { outcome, entries, reasons: outcome === 'blocked' ? decided.reasons : [] };
@@ -405,20 +379,7 @@ export class RunHandle implements AuditedRun {
     }
   }
 
-  /** A worker looks at a queued run after each command but those of its own supervisor and of the outbox. A new child is its parent's to hand on. */
-  private callsForWorker({ kind }: Command, { state }: Run): boolean {
-    return (
-      state.queuedAt !== undefined && this.storage.leases.length === 0 && !['start', 'effect', 'stop'].includes(kind)
-    );
-  }
-
   private sharedFiles({ state }: Pick<Run, 'state'>): SharedFiles | undefined {
     return this.deps.sharedFiles?.(state.parent?.root ?? state.id);
   }
-}
-
-function keyOfLongText(value: unknown, key = ''): string | undefined {
-  if (typeof value === 'string') return value.length > LIMITS.textLength ? key : undefined;
-  const inner = typeof value === 'object' && value !== null ? Object.entries(value) : [];
-  return inner.map(([name, one]) => keyOfLongText(one, name)).find((name) => name !== undefined);
 }

@@ -2,29 +2,28 @@ import { realpathSync } from 'node:fs';
 import * as z from 'zod/mini';
 import { checkArgument, checkOptions } from '../base/check-arguments.js';
 import { DURABLE, scratchDurability } from '../base/durability.js';
-import { messageOf, RunthroughError } from '../base/errors.js';
+import { RunthroughError } from '../base/errors.js';
 import { listFolder } from '../base/fs/files.js';
 import { projectRoot } from '../base/fs/paths.js';
 import { memoize } from '../base/memoize.js';
 import { withoutRepository } from '../base/process/git.js';
-import { maskerFor } from '../base/text/secrets.js';
 import { personAtTerminal } from '../checkout/git/git-user.js';
 import type { Project } from '../checkout/project.js';
 import type { AgentCommand, Comment, Person, ReviewerCommand } from '../engine/commands.js';
 import { decide } from '../engine/decide.js';
 import type { Entry } from '../engine/entries.js';
 import { hasName, whyNeverApproved } from '../engine/rules/approvals.js';
-import { hasAgent } from '../engine/rules/children.js';
-import { isOpen, unfinishedChildren } from '../engine/state.js';
+import { isOpen } from '../engine/state.js';
 import { PostgresRunStore } from '../store/postgres/postgres-store.js';
 import type { RunFilter } from '../store/postgres/run-index.js';
 import { isRunId, isUnder, requireRunId } from '../store/run-id.js';
 import { changesOf, type RunStore } from '../store/run-store.js';
 import { writesProject } from '../workflow/children.js';
 import type { Workflow } from '../workflow/workflow.js';
+import { advanceRun, pollRun, takeComment } from './advance.js';
 import { Family } from './children/family.js';
 import type { Cleaned } from './clean.js';
-import { COMMENT, checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
+import { checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
 import { agentOrigin } from './guard/process-origin.js';
 import { openStore } from './open-store.js';
 import type { RuntimeOptions, StartOptions } from './options.js';
@@ -36,7 +35,6 @@ import { teamFileOf } from './sharing/team-file.js';
 import { type StartResult, startRun } from './start-run.js';
 import type { Behind, SyncResult } from './sync.js';
 import type { ToolListing, ToolResult } from './tools/call.js';
-import { isPermanent } from './tracker/types.js';
 import { type Flaw, verifyRun } from './verify/verify.js';
 import { listingFromIndex, listingFromLedger, type RunListing } from './views/listing.js';
 import type { ReviewEvidence } from './views/review-evidence.js';
@@ -126,69 +124,17 @@ export class Runtime {
 
   /** Takes in one comment from the tracker. */
   async comment(id: string, comment: Comment): Promise<Result> {
-    checkArgument('comment', comment, COMMENT);
-    const handle = this.handle(id);
-    const { relayed, comments } = (await handle.open()).state;
-    const isForChild = relayed && !comments.has(comment.id) && Date.parse(comment.at) > Date.parse(relayed.at);
-    if (!isForChild) return handle.perform({ kind: 'comment', comment }, handle.latest);
-    const { outcome, reasons } = await this.comment(relayed.run, comment);
-    const counted = await handle.perform({ kind: 'relayed_comment', comment }, await handle.open());
-    return outcome === 'blocked' ? { ...counted, outcome, reasons } : counted;
+    return takeComment(this.handle(id), comment);
   }
 
   /** Does what is pending: unfinished file work, new comments, the claim of a phase with no agent, and failed effects. */
   async advance(id: string): Promise<Result> {
-    const handle = this.handle(id);
-    const polled = await this.poll(id);
-    const hasWork = await this.advanceChildren(handle);
-    const run = await handle.read();
-    if (run.state.status !== 'working' || hasAgent(run) || hasWork) return polled;
-    const claim = await handle.perform({ kind: 'complete' }, run);
-    if (claim.outcome === 'refused') return polled;
-    return { ...polled, ...claim, entries: [...polled.entries, ...claim.entries] };
-  }
-
-  /** Resolves to whether the parent has to wait. It need not once every child has finished, or one cannot. */
-  private async advanceChildren(handle: RunHandle): Promise<boolean> {
-    const advanced = new Set<string>();
-    const next = async (): Promise<string | undefined> => {
-      const id = unfinishedChildren((await handle.read()).state).find((child) => !advanced.has(child.id))?.id;
-      return id !== undefined && (await this.has(id)) ? id : undefined;
-    };
-    let isStuck = false;
-    for (let id = await next(); id !== undefined; id = await next()) {
-      advanced.add(id);
-      const child = this.handle(id);
-      if (isOpen((await child.read()).state.status)) await this.advance(id);
-      isStuck ||= ['halted', 'cancelled'].includes(child.latest.state.status);
-    }
-    const unfinished = unfinishedChildren(handle.latest.state);
-    return unfinished.length > 0 && !isStuck && !unfinished.some(({ id }) => this.family.failures.has(id));
+    return advanceRun(this.handle(id));
   }
 
   /** The tracker's part of `advance`, which claims nothing. */
   async poll(id: string): Promise<Result> {
-    const handle = this.handle(id);
-    const run = await handle.open();
-    const entries = await handle.auditPending();
-    entries.push(...(await handle.followBase(handle.latest)));
-    const tracker = await handle.trackerOf(run);
-    let failure: Pick<Result, 'unread' | 'permanent'> = {};
-    // In an outage, what is new waits for the next poll.
-    const unread = (error: unknown): undefined => {
-      failure = { unread: maskerFor(this.project.env)(messageOf(error)), permanent: isPermanent(error) || undefined };
-    };
-    for (const comment of (await tracker?.comments(id).catch(unread)) ?? []) {
-      if (!run.state.comments.has(comment.id)) entries.push(...(await this.comment(id, comment)).entries);
-    }
-    entries.push(...(await handle.deliver(await handle.read())));
-    const report = failure.unread ? undefined : await tracker?.pullRequest?.().catch(unread);
-    if (report) entries.push(...(await handle.perform({ kind: 'pull_request', report }, await handle.open())).entries);
-    const synced = report?.needsSync
-      ? await (await import('./sync.js')).syncRun(handle, true).catch(unread)
-      : undefined;
-    if (synced?.code === 'not_allowed') failure = { unread: synced.reasons.join('\n'), permanent: true };
-    return { ...accepted([...entries, ...(synced?.entries ?? [])]), ...failure };
+    return pollRun(this.handle(id));
   }
 
   /** Merges the default branch into the run's, and moves its base. A conflict goes to the agent. */
@@ -203,10 +149,12 @@ export class Runtime {
   }
 
   /** How the project has moved on since the run began: its default branch, and its workflow or settings. */
-  async outdated(id: string): Promise<{ behind?: Behind; changed_settings: string[] }> {
-    const [{ behindOf }, { changedSincePinned }] = await Promise.all([import('./sync.js'), import('./repin.js')]);
+  async outdated(id: string): Promise<{ behind?: Behind; merged?: true; changed_settings: string[] }> {
+    const [sync, { changedSincePinned }] = await Promise.all([import('./sync.js'), import('./repin.js')]);
     const handle = this.handle(id);
-    return { behind: await behindOf(handle), changed_settings: await changedSincePinned(handle, this.deps) };
+    const changed_settings = await changedSincePinned(handle, this.deps);
+    if (await sync.isMergedHere(handle)) return { merged: true, changed_settings };
+    return { behind: await sync.behindOf(handle), changed_settings };
   }
 
   /** Removes the worktree and the unneeded snapshots of a finished run, or of every one. */

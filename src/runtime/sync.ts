@@ -1,5 +1,6 @@
 // Merges the default branch into a run's branch.
 import { RunthroughError } from '../base/errors.js';
+import { git } from '../base/process/git.js';
 import { isRunning } from '../base/process/identity.js';
 import { gitLayoutOf } from '../checkout/git/layout.js';
 import { isAncestor, mergeCommits } from '../checkout/git/merge.js';
@@ -109,6 +110,18 @@ async function incomingRefs(repository: GitRepository, head: string): Promise<st
 async function isMerged(repository: GitRepository, head: string): Promise<boolean> {
   const ref = await defaultBranch(repository);
   return ref !== undefined && (await isAncestor(repository, head, ref));
+}
+
+/** Whether the checkout that the project is in has all of a complete run's own branch. */
+export async function isMergedHere(handle: RunHandle): Promise<boolean> {
+  const { status, worktree, parent } = (await handle.read()).state;
+  if (status !== 'complete' || !worktree || parent) return false;
+  const { home, env } = handle.project;
+  const args = ['merge-base', '--is-ancestor', `refs/heads/${worktree.branch}`, 'HEAD'];
+  return git(home, args, env).then(
+    () => true,
+    () => false,
+  );
 }
 
 /** Undefined if the run is up to date, or has nothing left to merge. It fetches nothing, and writes nothing. */

@@ -75,9 +75,12 @@ async function supervise(
     options.emit?.(event);
   };
   const signal = AbortSignal.any([options.signal, overspent.signal]);
-  const stop = await new Supervisor(runtime, id, { ...options, signal, emit, isDone }).supervise();
+  // Claude Code reports its cost only when it stops, so it is told how much is left.
+  const limits = { ...options.limits, cost: spend.costLeft };
+  const stop = await new Supervisor(runtime, id, { ...options, limits, signal, emit, isDone }).supervise();
   await spend.count(stop.usage);
-  if (stop.reason === 'interrupted') return spend.reached ? atLimit(handle, spend.reached, options) : options.later(id);
+  if (spend.reached && ['interrupted', 'limit'].includes(stop.reason)) return atLimit(handle, spend.reached, options);
+  if (stop.reason === 'interrupted') return options.later(id);
   if (stop.reason === 'usage_limit') {
     // With no time for the reset, the wait grows with the time since the run last got anywhere.
     const stalledMs = Date.now() - Date.parse(handle.latest.state.at);

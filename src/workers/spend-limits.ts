@@ -15,6 +15,8 @@ const DAY_MS = 86_400_000;
 /** Counts one job's spend towards the totals of its run and of the day, which all workers share. */
 export class SpendLimits {
   reached?: ReachedLimit;
+  /** The dollars that the run and the day both have left, if either has a limit. */
+  costLeft?: number;
   private counted = NO_SPEND;
   private readonly queue = serialQueue();
 
@@ -39,6 +41,8 @@ export class SpendLimits {
       const day = await store.addSpend(`day ${new Date(now).toISOString().slice(0, 10)}`, added);
       const run = await store.addSpend(`run ${top.id} ${top.startedAt} ${top.queuedAt}`, added);
       this.counted = total;
+      const left = Math.min((limits.cost ?? Infinity) - run.cost, (limits.daily_cost ?? Infinity) - day.cost);
+      this.costLeft = Number.isFinite(left) ? left : undefined;
       const [ofRun, ofDay] = [
         firstReached(run, limits),
         firstReached(day, { tokens: limits.daily_tokens, cost: limits.daily_cost }),

@@ -122,6 +122,17 @@ test("the day's limit pauses every run, across workers, until it is raised", asy
   expect(place.statuses()).toEqual(['awaiting_review', 'awaiting_review']);
 });
 
+test("Claude Code is stopped in the middle of its work by the day's limit on cost", async () => {
+  let requests = 0;
+  const place = await queued(['a'], () => ({
+    call: { tool: 'mcp__runthrough__list_files', args: {} },
+    usage: { input: ++requests > 20 ? 0 : 50_000, output: 0 },
+  }));
+  await place.drain('--daily-cost', '0.5', '--max-turns', '25');
+  expect(place.statuses()).toEqual(['daily_limit']);
+  expect(place.json('status a').usage.cost).toBeLessThan(1);
+});
+
 test("a provider's usage limit frees the worker, and the run goes on once it is reset", async () => {
   const seen = [];
   const choose = (request) =>

@@ -12,7 +12,7 @@ import { ScenarioEnvironment } from '../../src/scenario/run/environment.ts';
 import { addressIn, perform } from '../../src/scenario/run/perform-step.ts';
 import { StepRunner } from '../../src/scenario/run/step-runner.ts';
 import { matcherOf, walkOf } from '../../src/scenario/trace.ts';
-import { AGENT_NAMES } from '../../src/workflow/load/agent-settings.ts';
+import { AGENT_NAMES } from '../../src/workflow/settings/agent-settings.ts';
 
 /** Plays a scenario with no program. Returns its walk and, for each visit to a phase, everything a program would see. */
 async function survey({ file }) {

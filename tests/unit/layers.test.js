@@ -7,7 +7,7 @@ import { ROOT } from '../support/project.js';
 const LAYERS = {
   base: ['text', 'fs', 'process', 'http'],
   input: ['yaml', 'markdown'],
-  workflow: ['load'],
+  workflow: ['settings', 'load'],
   engine: ['rules', 'handlers'],
   sandbox: ['machine', 'network', 'bubblewrap'],
   checkout: ['artifacts', 'git'],

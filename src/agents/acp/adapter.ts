@@ -2,7 +2,7 @@ import { basename, join } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import type { FileRule } from '../../sandbox/types.js';
-import type { AcpSettings } from '../../workflow/load/agent-settings.js';
+import type { AcpSettings } from '../../workflow/settings/agent-settings.js';
 import type { AgentAdapter, AgentLaunch, RunningAgent } from '../adapter.js';
 import { MCP_SERVER_NAME } from '../types.js';
 import { loginVariablesOf, SandboxedLogin } from './login.js';

@@ -6,8 +6,8 @@ import { isFolder, listFolder, makeFolder, readIfFile, replaceFile, walk } from 
 import { realTarget } from '../../base/fs/paths.js';
 import { tryParseJson } from '../../base/json.js';
 import type { FileRule } from '../../sandbox/types.js';
-import type { AcpSettings } from '../../workflow/load/agent-settings.js';
 import { isLoopback } from '../../workflow/sandbox.js';
+import type { AcpSettings } from '../../workflow/settings/agent-settings.js';
 import type { ProgramRequest } from '../types.js';
 
 /** Each provider's name in login files, the variables that may hold its key, and its hosts. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { makeFolder } from '../../base/fs/files.js';
 import { packageRoot } from '../../base/fs/package-root.js';
-import type { AcpSettings } from '../../workflow/load/agent-settings.js';
+import type { AcpSettings } from '../../workflow/settings/agent-settings.js';
 import { type AgentAdapter, type AgentLaunch, DUMMY_KEY } from '../adapter.js';
 import { settingsIn } from '../settings-file.js';
 import { MCP_SERVER_NAME } from '../types.js';

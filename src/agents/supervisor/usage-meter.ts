@@ -1,5 +1,5 @@
 import { addUsage, NO_USAGE, type Usage } from '../../base/usage.js';
-import type { AgentSettings } from '../../workflow/load/agent-settings.js';
+import type { AgentSettings } from '../../workflow/settings/agent-settings.js';
 
 /** The most that one supervisor's agents may use, with those of its children. */
 export type UsageLimits = AgentSettings['limits'];

@@ -3,7 +3,7 @@ import { findUp } from '../fs/paths.js';
 import { withTrustedPath } from './which.js';
 
 /** Git runs outside the sandbox, and these settings could make it start a program that an agent wrote. */
-export const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
+const NO_HOOKS = ['-c', 'core.hooksPath=/dev/null', '-c', 'core.fsmonitor=false'];
 
 /** Git sets these for its hooks and aliases, and each would send a command to another repository or index. */
 export const REPOSITORY_VARIABLES = [

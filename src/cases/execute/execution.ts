@@ -13,8 +13,8 @@ export interface CaseStepExecutor<Data = unknown> {
   readonly name: string;
   /** Resolves to the driver's reference to the result, if that is not the step's input. */
   execute(run: CaseExecution, data: Data): Promise<unknown>;
-  /** Runs once, before the first step of a case that uses this kind. It receives the case's final heads. */
-  prepare?(run: CaseExecution, heads: readonly Snapshot[]): Promise<void>;
+  /** Runs once, before the first step of a case that uses this kind. It receives the case's final heads, and its steps. */
+  prepare?(run: CaseExecution, heads: readonly Snapshot[], steps: readonly CaseStep[]): Promise<void>;
 }
 
 /** One step of a case, with its predicted result. */
@@ -36,7 +36,8 @@ export interface CaseStep {
   readonly site: CallSite;
 }
 
-interface MismatchDetails {
+/** What a report shows of a difference. */
+export interface MismatchDetails {
   /** Defaults to the step's entity. */
   entity?: Snapshot | Ref;
   expected?: string;

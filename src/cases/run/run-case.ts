@@ -83,7 +83,7 @@ function checkAbilities(driver: Driver, testCase: FinalCase, { needs, number, ki
 
 async function performAll(run: CaseExecution, { steps, heads }: FinalCase): Promise<void> {
   await run.driver.begin();
-  for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run, heads);
+  for (const kind of new Set(steps.map((step) => step.kind))) await kind.prepare?.(run, heads, steps);
   for (const step of steps) {
     run.watchdog.reset();
     await run.perform(step);

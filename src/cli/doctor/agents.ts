@@ -2,7 +2,7 @@ import { findInstalled, installCommand } from '../../agents/locate.js';
 import { ADAPTERS, otherPackages } from '../../agents/registry.js';
 import { adapterFor, choiceFor } from '../../agents/resolve-agent.js';
 import { which } from '../../base/process/which.js';
-import type { AgentSettings } from '../../workflow/load/agent-settings.js';
+import type { AgentSettings } from '../../workflow/settings/agent-settings.js';
 import { type Diagnosis, examine, found } from './diagnosis.js';
 
 /** Looks for each agent program, and starts none. Only one that the project has chosen can be a problem. */

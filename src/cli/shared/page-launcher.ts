@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { RunthroughError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import { withSlashes } from '../../base/fs/paths.js';
@@ -7,10 +7,10 @@ import { field, listAt, textAt, tryParseJson } from '../../base/json.js';
 import { runProcess } from '../../base/process/run.js';
 import type { InputChoice, RunLauncher, StartRequest, WorkflowChoice } from '../../review/server/agents.js';
 import type { Runtime } from '../../runtime/runtime.js';
-import { AGENT_NAMES } from '../../workflow/load/agent-settings.js';
 import { openWorkflow } from '../../workflow/load/extends.js';
 import { shippedFolder, shippedNames, WORKFLOW_FILE } from '../../workflow/load/locate.js';
 import { projectAgentSettings } from '../../workflow/load/project-file.js';
+import { AGENT_NAMES } from '../../workflow/settings/agent-settings.js';
 import { NO_AGENT, type Workflow } from '../../workflow/workflow.js';
 import type { Output } from '../output.js';
 import { topWorkflows } from './project-workflows.js';
@@ -103,7 +103,8 @@ async function workflowFor(runtime: Runtime, { workflow: id, from }: StartReques
   const offer =
     from === undefined
       ? all.find((one) => one.id === id)
-      : (all.find((one) => one.id === `./${dirname(source ?? '')}`) ?? all.find(({ isQuestion }) => isQuestion));
+      : (all.find(({ folder }) => source && folder === resolve(runtime.root, dirname(source))) ??
+        all.find(({ isQuestion }) => isQuestion));
   if (!offer) throw new RunthroughError('usage', `"workflow" must be one of: ${all.map((one) => one.id).join(', ')}.`);
   if (offer.isQuestion || from !== undefined) return questionWorkflow(runtime, { workflow: offer.folder, from }, out);
   return (await loadWorkflowArgument(offer.folder, out)).workflow;

@@ -14,7 +14,7 @@ export const needsPerson = ({ status, error }: ChildSummary): boolean =>
   error !== undefined || !['working', 'queued', 'complete'].includes(status);
 
 /** The commands that move a run on from where it is. An agent is not shown a reviewer's commands. */
-export function nextSteps(run: RunSummary, isForAgent: boolean): SuggestedCommand[] {
+export function nextSteps(run: RunSummary & { merged?: true }, isForAgent: boolean): SuggestedCommand[] {
   const grants = run.denials.map(
     ({ kind, target }): SuggestedCommand => [
       ['allow', run.parent ?? run.id, `--${kind}`, target],
@@ -25,7 +25,7 @@ export function nextSteps(run: RunSummary, isForAgent: boolean): SuggestedComman
   return isForAgent ? all.filter(([[command = '']]) => AGENT_COMMANDS.includes(command)) : all;
 }
 
-function stepsFor(run: RunSummary): SuggestedCommand[] {
+function stepsFor(run: RunSummary & { merged?: true }): SuggestedCommand[] {
   const { id, status, review, widget, broken_locks } = run;
   const [broken] = broken_locks;
   const repairs: SuggestedCommand[] = [];
@@ -47,7 +47,7 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
   if (review) {
     const which = ['--review', String(review.id)];
     return [
-      [['approve', id, ...which], ''],
+      [['approve', id, ...which], review.approvals?.starter ? `for anyone but ${review.approvals.starter}` : ''],
       [['request-changes', id, ...which, '--note', 'What to change'], ''],
     ];
   }
@@ -62,7 +62,8 @@ function stepsFor(run: RunSummary): SuggestedCommand[] {
   if (run.parent && !isOpen(status)) return [[['status', run.parent], 'see its parent']];
   if (status === 'complete' && run.pull_request?.state === 'open')
     return [[['run', id, '--wait'], 'follow the pull request']];
-  if (status === 'complete' && run.pull_request && run.worktree) return [[['clean', id], 'remove its worktree']];
+  if (status === 'complete' && (run.pull_request || run.merged) && run.worktree)
+    return [[['clean', id], 'remove its worktree']];
   if (status === 'complete') return [[['verify', id, '--complete'], 'see that nothing has changed since']];
   if (status !== 'working') return [];
   if (run.queued && run.stopped)

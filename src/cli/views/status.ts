@@ -86,7 +86,7 @@ function outdatedLines({ id, behind, changed_settings: changed }: RunSummary & O
 }
 
 /** What the run waits for, and the commands that move it on. */
-export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
+export function nextStepLines(run: RunSummary & Partial<Outdated>, runtime: Runtime): OutputLine[] {
   const { root } = runtime;
   const { id, status, phase, review, question, widget } = run;
   const located = locator(run, root);
@@ -125,6 +125,13 @@ export function nextStepLines(run: RunSummary, runtime: Runtime): OutputLine[] {
             'dim',
             `  ${run.worktree.branch ? `It has the branch ${run.worktree.branch},` : 'It works in another clone. A copy is'} in ${displayPath(run.worktree.path)}`,
           ),
+        ]
+      : []),
+    ...(status === 'complete' && run.worktree?.branch && !run.parent && !run.pull_request
+      ? [
+          run.merged
+            ? '  That branch has been merged here.'
+            : ['  Once it is verified, merge it: ', styled('cyan', `git merge ${shellWord(run.worktree.branch)}`)],
         ]
       : []),
     ...(run.pull_request

@@ -1,7 +1,7 @@
 // The rules on who approves a review, and how many must.
 import { workflowTree } from '../../workflow/children.js';
 import { lookUp, type Workflow } from '../../workflow/workflow.js';
-import type { TeamRules } from '../entries.js';
+import type { Entry, TeamRules } from '../entries.js';
 import type { RunState } from '../state.js';
 
 /** What a phase's review needs, and who has approved it so far. */
@@ -56,6 +56,10 @@ export function whyNeverApproved(
   }
   return undefined;
 }
+
+/** Whether an entry is a person's verdict that ended a review. */
+export const isVerdict = (entry: Entry): boolean =>
+  entry.event === 'review.changes_requested' || (entry.event === 'phase.approved' && !entry.auto);
 
 /** Everyone who gave a phase's approval, as a sentence names them. */
 export const approversOf = ({ by = '', alsoBy = [] }: { by?: string; alsoBy?: string[] }): string =>

@@ -33,26 +33,38 @@ export function planChildren(
   return { children: withIds(state, childrenFor(state, phase.id, for_each, items)) };
 }
 
-/** An item that has finished is not done again. A checkbox says so itself, and a person can clear it. */
+/** An item that has finished is not done again, unless feedback needs that. A checkbox says so itself, and a person can clear it. */
 function childrenFor(state: RunState, phase: string, call: ForEach, items: ListItem[]): Unnamed[] {
   const { finishedItems = [], wasReopened } = phaseState(state, phase);
   const finished = new Map<string, number>();
   for (const text of finishedItems) finished.set(text, (finished.get(text) ?? 0) + 1);
-  const children = items.flatMap((item, index): Unnamed | [] => {
-    const { text, box } = item;
-    const times = box === undefined ? (finished.get(text) ?? 0) : 0;
-    finished.set(text, times - 1);
-    return times > 0 ? [] : { name: String((box ?? index) + 1), item: text, box, inputs: inputsFor(state, call, item) };
+  const all = items.map((item, index) => ({
+    name: String((item.box ?? index) + 1),
+    item: item.text,
+    box: item.box,
+    inputs: inputsFor(state, call, item),
+  }));
+  const children = all.filter(({ item, box }) => {
+    const times = box === undefined ? (finished.get(item) ?? 0) : 0;
+    finished.set(item, times - 1);
+    return times <= 0;
   });
   const hasFeedback = [...state.feedback.values()].flat().some(({ via }) => via !== 'repin');
   const hasWorkToRedo =
     children.length === 0 ? wasReopened || finishedItems.length > 0 : finishedItems.length > 0 && hasFeedback;
   if (!hasWorkToRedo) return children;
+  if (needsFields(call)) return all;
   return [
     ...children,
     { name: FEEDBACK_CHILD, item: FEEDBACK_TASK, inputs: inputsFor(state, call, { text: FEEDBACK_TASK }) },
   ];
 }
+
+/** Whether a child cannot start without an item, since one of its inputs has a field of that and no default. */
+const needsFields = ({ workflow, inputs }: ChildCall): boolean =>
+  Object.entries(inputs).some(
+    ([name, text]) => text.includes('{item.') && workflow.inputs?.[name]?.default === undefined,
+  );
 
 /** Each placeholder is replaced in one pass, so that no value is read as one. */
 function inputsFor(
@@ -65,10 +77,8 @@ function inputsFor(
       (source === 'inputs' ? lookUp(inputs, name) : name === undefined ? item?.text : lookUp(item?.fields, name)) ?? '',
     );
   // The feedback is no item, and has no fields.
-  const hasValue = ([name, text]: [string, string]): boolean =>
-    item?.fields !== undefined || !text.includes('{item.') || workflow.inputs?.[name]?.default === undefined;
   const given = Object.entries(written)
-    .filter(hasValue)
+    .filter(([, text]) => item?.fields !== undefined || !text.includes('{item.'))
     .map(([name, text]) => [name, text.replace(PLACEHOLDER, replacement)]);
   return resolveInputs(workflow.inputs, Object.fromEntries(given)).inputs;
 }

@@ -31,8 +31,11 @@ const HEADERS = {
 /** A request's context, once its sender is known. */
 export type SignedIn = { Bindings: HttpBindings; Variables: { by: Person } };
 
+/** A person who opens the page gets a sentence, and a client of the API gets JSON. */
 const deny = (context: Context, status: 401 | 403, message: string): Response =>
-  context.json({ error: { code: 'denied', message } }, status);
+  context.req.path === '/'
+    ? context.text(message, status)
+    : context.json({ error: { code: 'denied', message } }, status);
 
 /** Everyone who has the server's one token is the same person. */
 export function singleToken(token: string, by: Person): SignIn {

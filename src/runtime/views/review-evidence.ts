@@ -3,6 +3,7 @@ import { artifactsFolderIn } from '../../checkout/artifacts/folders.js';
 import { diffOfSnapshot, diffSince } from '../../checkout/git/diff.js';
 import type { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { Entry } from '../../engine/entries.js';
+import { isVerdict } from '../../engine/rules/approvals.js';
 import { changedSinceReview, diffHashes } from '../../engine/rules/locks.js';
 import { phasesThrough } from '../../workflow/workflow.js';
 import type { Passage } from '../extensions/passage.js';
@@ -95,9 +96,8 @@ async function earlierReviews(handle: RunHandle, { run: { state } }: FactLoader)
   for (const entry of await handle.entriesSince(0)) {
     if (entry.phase !== state.phase || entry.seq >= (state.review?.id ?? 0)) continue;
     const last = reviews.at(-1);
-    const isVerdict = entry.event === 'review.changes_requested' || (entry.event === 'phase.approved' && !entry.auto);
     if (entry.event === 'review.requested') reviews.push({ ...entry });
-    else if (isVerdict && last) last.reviewer = entry.actor;
+    else if (isVerdict(entry) && last) last.reviewer = entry.actor;
   }
   return reviews;
 }

@@ -9,7 +9,7 @@ import { isFolder } from '../../base/fs/files.js';
 import { mapping } from '../../input/fields.js';
 import { assertMatchesSchema, MODEL_STEP, type ModelStep } from '../../scripted-model/script.js';
 import { type ModelRequest, ScriptedModel } from '../../scripted-model/scripted-model.js';
-import type { AgentName } from '../../workflow/load/agent-settings.js';
+import type { AgentName } from '../../workflow/settings/agent-settings.js';
 import { isolatedAgent } from './isolated-agent.js';
 import { ProjectCopy } from './project-copy.js';
 

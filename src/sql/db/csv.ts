@@ -17,7 +17,7 @@ export async function* toCsv(batches: AsyncIterable<ResultSet>): AsyncGenerator<
 }
 
 /** One CSV row. NULL is an empty field, and an empty string is `""`. Would-be formulas get a leading `'`. */
-export function csvLine(cells: Cell[]): string {
+function csvLine(cells: Cell[]): string {
   const fields = cells.map((cell) => {
     if (cell === null) return '';
     if (NUMBER.test(cell)) return cell;

@@ -15,7 +15,7 @@ export interface StoreClient {
 }
 
 /** The time limit of one call. */
-export const STORE_TIMEOUT_MS = 60_000;
+const STORE_TIMEOUT_MS = 60_000;
 /** The format of the records, in a file or on a server. */
 export const STORE_FORMAT = 1;
 
@@ -29,7 +29,7 @@ function withFormatCheck({ call, close }: StoreClient): StoreClient {
 }
 
 /** Calls a store function over a SQL connection. */
-export async function callFunction(run: RunStatement, name: StoreFunction, args: object): Promise<unknown> {
+async function callFunction(run: RunStatement, name: StoreFunction, args: object): Promise<unknown> {
   const entries = Object.entries(args).filter(([, value]) => value !== undefined);
   const list = entries.map(([key], at) => `${key} => $${at + 1}`).join(', ');
   const values = entries.map(([, value]) => (typeof value === 'string' ? value : JSON.stringify(value)));

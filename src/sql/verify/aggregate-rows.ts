@@ -82,5 +82,5 @@ export function leavesOf(block: QueryBlock): RowPath[] {
 }
 
 /** Whether two paths lead through the same sources. */
-export const isSamePath = (one: RowPath, other: RowPath): boolean =>
+const isSamePath = (one: RowPath, other: RowPath): boolean =>
   one.length === other.length && one.every((source, at) => source === other[at]);

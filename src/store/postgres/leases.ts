@@ -13,7 +13,7 @@ export const heldLeases = ({ leases = [] }: Fenced = {}): string =>
   JSON.stringify(leases.map(({ run, name, fence }) => ({ run, name, fence })));
 
 /** A holder's name, without the host if it is this one. */
-export const shownHolder = (holder: string): string => (holder.endsWith(HERE) ? holder.slice(0, -HERE.length) : holder);
+const shownHolder = (holder: string): string => (holder.endsWith(HERE) ? holder.slice(0, -HERE.length) : holder);
 
 /** Whoever has a lease now. Its expiry goes by the server's clock. */
 export async function holderOf(query: ProjectQuery, run: string, name: string): Promise<string | undefined> {

@@ -18,7 +18,7 @@ export interface StoreLogin {
 }
 
 /** How long a lease lasts after its last renewal, unless a worker is told otherwise. */
-export const LEASE_SECONDS = 30;
+const LEASE_SECONDS = 30;
 
 const NAMED = 'project = $1 and run = $2 and name = $3';
 const FENCE = 'runthrough.require_leases($1, $4)';

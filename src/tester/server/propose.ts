@@ -1,12 +1,12 @@
 import { parseAnswer } from '../proposal/answer.js';
 import { checkProposal, type Proposal } from '../proposal/proposal.js';
-import { CloneToolHost } from './clone-tool-host.js';
+import { CloneToolHost } from './agent/clone-tool-host.js';
+import { phasePrompt, taskSections } from './agent/prompt.js';
+import { runSession } from './agent/session.js';
 import { fetchSources } from './grounding.js';
 import type { TesterJob } from './job.js';
 import type { TesterPayload } from './payloads.js';
-import { phasePrompt, taskSections } from './prompt.js';
 import { TemporaryClone } from './repository.js';
-import { runSession } from './session.js';
 
 const IMPLEMENTATION = '.implementation';
 const SESSION_NOTES = `## How this works

@@ -6,14 +6,14 @@ import { type RunnerName, runnerGuide, TEST_FILES } from '../runners.js';
 import { withCheckout } from '../suite/checkout.js';
 import { SuiteChange } from '../suite/suite-change.js';
 import { filesUnder, isSuiteFile, ownerOf, readSuite, type SuiteFiles } from '../suite/suite-files.js';
-import { CloneShell } from './clone-shell.js';
-import { CloneToolHost } from './clone-tool-host.js';
+import { CloneShell } from './agent/clone-shell.js';
+import { CloneToolHost } from './agent/clone-tool-host.js';
+import { phasePrompt, quotedSection, taskSections } from './agent/prompt.js';
+import { runSession } from './agent/session.js';
 import { fetchSources } from './grounding.js';
 import type { TesterJob } from './job.js';
 import type { TesterPayload } from './payloads.js';
-import { phasePrompt, quotedSection, taskSections } from './prompt.js';
 import type { TemporaryClone } from './repository.js';
-import { runSession } from './session.js';
 import type { ComponentTests } from './sidecar.js';
 
 /** What the agent did. */

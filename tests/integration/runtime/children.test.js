@@ -143,6 +143,20 @@ describe('for_each', () => {
     expect((await other.runtime.status('r.feedback')).inputs).toEqual({ focus: 'all' });
   });
 
+  test('where a child needs the fields of an item, feedback has every item done again', async () => {
+    const list = { id: 'list', artifacts_out: ['v.yaml'], advance: 'auto' };
+    const each = { items: 'v.yaml', workflow: 'translate.yaml', inputs: { language: '{item.v}' }, concurrency: 2 };
+    const phases = [{ id: 'write', prompt: 'Translate to {inputs.language}.', advance: 'auto' }];
+    const run = await withChildren([list, { id: 'each', for_each: each }], {
+      files: { 'translate.yaml': { schema_version: 1, inputs: { language: {} }, phases } },
+    });
+    await run.finish('r', { 'runs/r/v.yaml': '[{ v: Danish }, { v: Dutch }]\n' });
+    for (const id of ['r.1', 'r.2']) await run.finish(id);
+    await run.review('reopen', { phase: 'each', note: 'Less formal.' });
+    expect(await run.children()).toEqual(['r.1-2 working', 'r.2-2 working']);
+    expect(await run.runtime.taskDocument('r.2-2')).toMatch(/Translate to Dutch\..*Less formal\./s);
+  });
+
   test('a repin starts the open items again, and adds no child for feedback', async () => {
     const run = await withChildren([building()]);
     await run.finish('r.1');

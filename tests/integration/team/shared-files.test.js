@@ -50,6 +50,20 @@ describe.runIf(POSTGRES_URL)('with a shared store', () => {
     expect(cy.json('record r --out scenario')).toMatchObject({ status: 'passed' });
   });
 
+  test('a review that someone else has replaced is not approved unseen', async () => {
+    const { join: member } = await team([PLAN, BUILD]);
+    const [ann, ben] = [await member('ann'), await member('ben')];
+    await ann.start();
+    await ann.submit({ 'runs/r/plan.md': 'Plan' });
+    expect(ben.json('approve r')).toMatchObject({ outcome: 'accepted' });
+    await ann.submit({ 'src/a.js': 'a\n' });
+    expect(ann.json('approve r')).toMatchObject({ outcome: 'refused', code: 'stale' });
+    expect(ann.json(`approve r --review ${ann.json('status r').review.id}`)).toMatchObject({ status: 'complete' });
+    expect(ben.cli('status r').stdout).toContain('git merge runthrough/r');
+    ben.git('merge', 'runthrough/r');
+    expect(ben.cli('status r').stdout).toMatch(/has been merged.*runthrough clean r/s);
+  });
+
   test('private artifacts and archives travel, also where git ignores the artifacts', async () => {
     const hidden = { id: 'hide', role: 'tester', artifacts_out: ['key.md'], private: ['key.md'] };
     const { join: member } = await team([PLAN, hidden], { files: { '.gitignore': 'runs/\n' } });

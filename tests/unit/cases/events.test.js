@@ -18,6 +18,15 @@ test('eventually waits for what an event causes, which is not counted', async ()
   await passes(acquiring(acquired), holdingIt);
 });
 
+test('a case does not pass on what an earlier run left', async () => {
+  const deaf = memoryDriver(library, { onEvent() {} });
+  await deaf.save('Book', acquired.body);
+  expect(await diverges(acquiring(acquired), deaf)).toMatchObject({
+    setUp: true,
+    message: expect.stringMatching(/already has the Book .Solaris. that step 2/),
+  });
+});
+
 test('at its deadline, eventually says what it last saw', async () => {
   expect(await diverges(acquiring(acquired, 300), subscribed({ year: 1 }))).toMatchObject({
     expected: 'year: 1961',

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { transcriptOf } from '../../../src/tester/server/transcript.ts';
+import { transcriptOf } from '../../../src/tester/server/agent/transcript.ts';
 import { lineOf } from '../../../src/tester/telemetry/log.ts';
 
 const attributes = { correlation_id: 'ab'.repeat(16), task_id: 'T-1' };

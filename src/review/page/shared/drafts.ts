@@ -35,8 +35,7 @@ export const draftKey = (...parts: string[]): string => parts.map((part) => `${p
 export const readDraft = (key: string): FieldDraft | undefined => drafts.get(key);
 
 /** The keys that start with a prefix. */
-export const draftKeys = (prefix: string): string[] =>
-  [...drafts.keys()].filter((key) => key.startsWith(prefix)).sort();
+const draftKeys = (prefix: string): string[] => [...drafts.keys()].filter((key) => key.startsWith(prefix)).sort();
 
 /** Saves a draft for as long as the tab is open, or removes it. */
 export function writeDraft(key: string, draft?: FieldDraft): void {

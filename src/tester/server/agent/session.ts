@@ -1,7 +1,7 @@
-import { field, textAt } from '../../base/json.js';
-import type { Checked } from '../proposal/proposal.js';
+import { field, textAt } from '../../../base/json.js';
+import type { Checked } from '../../proposal/proposal.js';
+import type { TesterJob } from '../job.js';
 import type { CloneToolHost } from './clone-tool-host.js';
-import type { TesterJob } from './job.js';
 import { transcriptOf } from './transcript.js';
 
 /** The first answer, and two corrections. */

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { filledText, flag, mapping, numeric, oneOrMore, orEmpty } from '../../input/fields.js';
 
 /** What may stand in braces in `commits.message`. */
-export const MESSAGE_FIELDS = ['summary', 'phase', 'run', 'issue'] as const;
+const MESSAGE_FIELDS = ['summary', 'phase', 'run', 'issue'] as const;
 
 const isKnown = (message: string): boolean =>
   [...message.matchAll(/\{(\w+)\}/g)].every(([, name]) => MESSAGE_FIELDS.some((field) => field === name));

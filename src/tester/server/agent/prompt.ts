@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packageRoot } from '../../base/fs/package-root.js';
-import { fenced } from '../../base/text/markdown.js';
-import { urlVariableOf } from '../../base/url-variable.js';
-import { asText } from '../proposal/proposal.js';
-import type { TesterPayload } from './payloads.js';
-import type { ComponentTests } from './sidecar.js';
+import { packageRoot } from '../../../base/fs/package-root.js';
+import { fenced } from '../../../base/text/markdown.js';
+import { urlVariableOf } from '../../../base/url-variable.js';
+import { asText } from '../../proposal/proposal.js';
+import type { TesterPayload } from '../payloads.js';
+import type { ComponentTests } from '../sidecar.js';
 
 /** The instructions of a phase of the `acceptance` workflow, which the server's agent shares. */
 export function phasePrompt(phase: 'propose' | 'write-tests'): string {

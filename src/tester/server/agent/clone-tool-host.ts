@@ -1,14 +1,14 @@
 import { writeFileSync } from 'node:fs';
 import { dirname, isAbsolute, sep } from 'node:path';
-import type { AgentWorkdir } from '../../agents/tools/guarded-folder.js';
-import { fileTools, useFileTool } from '../../agents/tools/toolset.js';
-import type { PermissionResult, ToolHost, ToolRequest } from '../../agents/types.js';
-import { messageOf } from '../../base/errors.js';
-import { entryAt, makeFolder, walk } from '../../base/fs/files.js';
-import { realTarget, within } from '../../base/fs/paths.js';
-import type { AccessResult, GuardRefusal } from '../../runtime/guard/guard.js';
-import { accepted, type Result, refused } from '../../runtime/result.js';
-import { refusal } from '../../runtime/tools/call.js';
+import type { AgentWorkdir } from '../../../agents/tools/guarded-folder.js';
+import { fileTools, useFileTool } from '../../../agents/tools/toolset.js';
+import type { PermissionResult, ToolHost, ToolRequest } from '../../../agents/types.js';
+import { messageOf } from '../../../base/errors.js';
+import { entryAt, makeFolder, walk } from '../../../base/fs/files.js';
+import { realTarget, within } from '../../../base/fs/paths.js';
+import type { AccessResult, GuardRefusal } from '../../../runtime/guard/guard.js';
+import { accepted, type Result, refused } from '../../../runtime/result.js';
+import { refusal } from '../../../runtime/tools/call.js';
 import type { CloneShell } from './clone-shell.js';
 
 interface WriteScope {

@@ -1,5 +1,5 @@
-import { field, listAt, textAt, textOfContent } from '../../base/json.js';
-import { mapTexts } from '../../base/text/secrets.js';
+import { field, listAt, textAt, textOfContent } from '../../../base/json.js';
+import { mapTexts } from '../../../base/text/secrets.js';
 
 /** In bytes: the size of a whole line, and how much is kept from each end of a tool's value or of prose. */
 const BUDGET = { line: 65_536, tool: 2000, prose: 8000 };

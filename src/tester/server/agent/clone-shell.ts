@@ -1,15 +1,15 @@
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { checkShellCommand } from '../../agents/tools/shell-policy.js';
-import { type ShellOutcome, ShellRelay } from '../../agents/tools/shell-relay.js';
-import type { PermissionResult } from '../../agents/types.js';
-import { entryAt, makeFolder } from '../../base/fs/files.js';
-import { isWithin, realTarget, STATE_DIR } from '../../base/fs/paths.js';
-import { RunSandbox } from '../../runtime/guard/run-sandbox.js';
-import type { FileRule } from '../../sandbox/types.js';
-import { DEFAULT_SANDBOX } from '../../workflow/sandbox.js';
-import { type TesterJob, withoutOwnLogins } from './job.js';
-import type { ComponentTests } from './sidecar.js';
+import { checkShellCommand } from '../../../agents/tools/shell-policy.js';
+import { type ShellOutcome, ShellRelay } from '../../../agents/tools/shell-relay.js';
+import type { PermissionResult } from '../../../agents/types.js';
+import { entryAt, makeFolder } from '../../../base/fs/files.js';
+import { isWithin, realTarget, STATE_DIR } from '../../../base/fs/paths.js';
+import { RunSandbox } from '../../../runtime/guard/run-sandbox.js';
+import type { FileRule } from '../../../sandbox/types.js';
+import { DEFAULT_SANDBOX } from '../../../workflow/sandbox.js';
+import { type TesterJob, withoutOwnLogins } from '../job.js';
+import type { ComponentTests } from '../sidecar.js';
 
 const SECONDS = 120;
 
