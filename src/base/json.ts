@@ -25,6 +25,11 @@ export function listAt(value: unknown, ...path: (string | number)[]): unknown[] 
   return Array.isArray(inner) ? inner : [];
 }
 
+/** The strings of the array at a path. */
+export function textsAt(value: unknown, ...path: (string | number)[]): string[] {
+  return listAt(value, ...path).filter((one) => typeof one === 'string');
+}
+
 /** Undefined if the text is not JSON. */
 export function tryParseJson(text: string): unknown {
   try {

@@ -1,3 +1,4 @@
+import { LIMITS, megabytes } from '../../input/limits.js';
 import type { TreeFiles } from '../change/tree-files.js';
 import { isLoadError, nameOf, type ReportedTest } from '../runners/types.js';
 import { byId, describeEnd, failuresOf, innermost, succeeded } from '../suite/results.js';
@@ -5,7 +6,7 @@ import type { SuiteRun } from '../suite/test-runner.js';
 import type { FindingKind, ProofFinding } from '../types.js';
 import { findingAbout, outputOf } from './findings.js';
 
-const CUT_SHORT = 'The test runner stopped before its report was complete. Something may have ended its process.';
+const CUT_SHORT = `The test runner stopped before its report was complete. Something may have ended its process. A report that is damaged or over ${megabytes(LIMITS.artifactBytes)} counts the same.`;
 
 /** The failing tests that also failed before the change. */
 export function alreadyFailing(baseline: SuiteRun, now: SuiteRun): ReportedTest[] {

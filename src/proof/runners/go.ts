@@ -1,19 +1,25 @@
 import { posix } from 'node:path';
 import { textAt, tryParseJson } from '../../base/json.js';
+import { exitCodeIn, explainsExit } from './exit-line.js';
 import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
 
-const OUTCOMES: Record<string, RawTestResult['outcome']> = { pass: 'passed', fail: 'failed', skip: 'skipped' };
+const OUTCOMES = new Map<string, RawTestResult['outcome']>([
+  ['pass', 'passed'],
+  ['fail', 'failed'],
+  ['skip', 'skipped'],
+]);
 
 /** Reads the events of `go test -json`. Before them comes one line for each module, which gives its folder. */
 export async function readGoReport(text: string, context: TestPathContext): Promise<RunnerReport> {
   const tests = new Map<string, RawTestResult>();
   const packages = new Map<string, RawTestResult['outcome'] | undefined>();
   const outputs = new Map<string, string>();
-  for (const event of text.split('\n').map(tryParseJson)) {
+  for (const line of text.split('\n')) {
+    const event = tryParseJson(line);
     const [action, name] = [textAt(event, 'Action'), textAt(event, 'Test')];
     const group = textAt(event, 'Package') || textAt(event, 'ImportPath').replace(/(_test)? \[.*/, '');
     const key = `${group} ${name}`;
-    const outcome = OUTCOMES[action];
+    const outcome = OUTCOMES.get(action);
     if (action.endsWith('output')) {
       if (!/^\s*(===|---) /.test(textAt(event, 'Output')))
         outputs.set(key, ((outputs.get(key) ?? '') + textAt(event, 'Output')).slice(-4000));
@@ -36,7 +42,7 @@ export async function readGoReport(text: string, context: TestPathContext): Prom
   }));
   return {
     tests: await withLocations(all, modules, context),
-    isComplete: /^exit \d+$/m.test(text) && ![...packages.values()].includes(undefined),
+    isComplete: explainsExit(all, exitCodeIn(text)) && ![...packages.values()].includes(undefined),
   };
 }
 

@@ -1,5 +1,5 @@
-import { field, listAt, numberAt, textAt, tryParseJson } from '../../base/json.js';
-import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
+import { field, listAt, numberAt, textAt, textsAt, tryParseJson } from '../../base/json.js';
+import { hasFailure, type RawTestResult, type RunnerReport, type TestPathContext } from './types.js';
 
 /** Reads Jest's JSON report, which vitest writes too. */
 export function readJestReport(text: string, { fromTop }: TestPathContext): RunnerReport {
@@ -10,16 +10,17 @@ export function readJestReport(text: string, { fromTop }: TestPathContext): Runn
       const status = textAt(test, 'status');
       return {
         group: file,
-        names: [...listAt(test, 'ancestorTitles').map(String).filter(Boolean), textAt(test, 'title')],
+        names: [...textsAt(test, 'ancestorTitles').filter(Boolean), textAt(test, 'title')],
         outcome: status === 'passed' || status === 'failed' ? status : 'skipped',
         file,
         line: numberAt(test, 'location', 'line') || undefined,
-        output: listAt(test, 'failureMessages').join('\n') || undefined,
+        output: textsAt(test, 'failureMessages').join('\n') || undefined,
       };
     });
-    const failedOutside = textAt(suite, 'status') === 'failed' && !own.some(({ outcome }) => outcome === 'failed');
+    const failedOutside = textAt(suite, 'status') === 'failed' && !hasFailure(own);
     const error: RawTestResult = { group: file, names: [], outcome: 'failed', file, output: textAt(suite, 'message') };
     return failedOutside ? [...own, error] : own;
   });
-  return { tests, isComplete: Array.isArray(field(report, 'testResults')) && field(report, 'wasInterrupted') !== true };
+  const hasEnded = Array.isArray(field(report, 'testResults')) && field(report, 'wasInterrupted') !== true;
+  return { tests, isComplete: hasEnded && (numberAt(report, 'numFailedTests') === 0 || hasFailure(tests)) };
 }

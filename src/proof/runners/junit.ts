@@ -1,6 +1,6 @@
 import type * as Saxes from 'saxes';
 import { lazyRequire } from '../../base/lazy-require.js';
-import type { RawTestResult, RunnerReport, TestPathContext } from './types.js';
+import { hasFailure, type RawTestResult, type RunnerReport, type TestPathContext } from './types.js';
 
 const saxes = lazyRequire<typeof Saxes>('saxes');
 
@@ -10,11 +10,16 @@ export function readJunitReport(text: string, { files, fromTop }: TestPathContex
   const tests: RawTestResult[] = [];
   const suites: Record<string, string>[] = [];
   let [current, isInFailure, isComplete]: [RawTestResult | undefined, boolean, boolean] = [undefined, false, true];
+  let [countsFailures, hasRerun] = [false, false];
   const addOutput = (more: string): void => {
     if (current && isInFailure) current.output = `${current.output ?? ''}${more}`.slice(0, 4000);
   };
   parser.on('opentag', ({ name, attributes }) => {
     if (name === 'testsuite') suites.push(attributes);
+    if (name.startsWith('testsuite'))
+      countsFailures ||= Number(attributes.failures) > 0 || Number(attributes.errors) > 0;
+    // Surefire may count a failure of a test that passed when it was run again.
+    hasRerun ||= name.startsWith('flaky');
     if (name === 'testcase') {
       const written = attributes.file ?? suites.at(-1)?.file;
       const file = written && [written, fromTop(written)].find((path) => files.has(path));
@@ -25,6 +30,10 @@ export function readJunitReport(text: string, { files, fromTop }: TestPathContex
       tests.push(current);
     }
     isInFailure = name === 'failure' || name === 'error';
+    if (isInFailure && !current) {
+      current = { group: suites.at(-1)?.name ?? '', names: [], outcome: 'failed' };
+      tests.push(current);
+    }
     if (current && isInFailure) current.outcome = 'failed';
     if (current?.outcome === 'passed' && name === 'skipped') current.outcome = 'skipped';
     addOutput(attributes.message ? `${attributes.message}\n` : '');
@@ -34,12 +43,12 @@ export function readJunitReport(text: string, { files, fromTop }: TestPathContex
   parser.on('closetag', ({ name }) => {
     isInFailure = false;
     if (name === 'testsuite') suites.pop();
-    if (name === 'testcase') current = undefined;
+    if (name === 'testcase' || name === 'testsuite') current = undefined;
   });
   // Runners write control characters that XML forbids, so only truncation counts as an error.
   parser.on('error', ({ message }) => {
     isComplete &&= !/unclosed|unexpected end|root element/.test(message);
   });
   parser.write(text.trimStart()).close();
-  return { tests, isComplete };
+  return { tests, isComplete: isComplete && (!countsFailures || hasRerun || hasFailure(tests)) };
 }

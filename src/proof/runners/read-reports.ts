@@ -1,5 +1,6 @@
+import { readSync } from 'node:fs';
 import { join } from 'node:path';
-import { entryAt, listFolder, readIfFile } from '../../base/fs/files.js';
+import { entryAt, listFolder, readIfFile, withFile } from '../../base/fs/files.js';
 import { bytesToText } from '../../input/encoding.js';
 import { LIMITS } from '../../input/limits.js';
 import { readCargoReport } from './cargo.js';
@@ -32,11 +33,31 @@ function textOf(file: string): string {
   return bytes ? bytesToText(bytes) : '';
 }
 
+/** The start of a file, which shows what kind of XML it is. It is empty for a link or a pipe. */
+function startOf(file: string): string {
+  if (!entryAt(file)?.isFile()) return '';
+  const bytes = Buffer.alloc(2 ** 16);
+  return bytesToText(
+    bytes.subarray(
+      0,
+      withFile(file, 'r', (fd) => readSync(fd, bytes)),
+    ),
+  );
+}
+
+/** Undefined for other XML. A file that the settings name is a report even if it ends before its first element. */
+function readIfJunit(file: string, isNamed: boolean, context: TestPathContext): RunnerReport | undefined {
+  const text = textOf(file);
+  const seen = text || startOf(file);
+  const isReport = /<testsuites?[\s>]/.test(seen) || (isNamed && !/<\w[^<>]*>/.test(seen));
+  return isReport ? readJunitReport(text, context) : undefined;
+}
+
 /** Reads every report in a folder, and the command's own JUnit files, which `junitFiles` lists. */
 export async function readReports(
   folder: string,
   context: TestPathContext,
-  junitFiles: (hasReports: boolean) => Promise<string[]>,
+  junitFiles: (hasReports: boolean) => Promise<{ files: string[]; areNamed: boolean }>,
 ): Promise<SuiteResults> {
   const reports: RunnerReport[] = [];
   const written = listFolder(folder).map(({ name }) => ({ name, time: entryAt(join(folder, name))?.birthtimeMs ?? 0 }));
@@ -44,8 +65,8 @@ export async function readReports(
     const report = await READERS[name.split('-', 1).join()]?.(textOf(join(folder, name)), context);
     if (report) reports.push(report);
   }
-  for (const text of (await junitFiles(reports.length > 0)).map(textOf))
-    if (/<testsuites?[\s>]/.test(text)) reports.push(readJunitReport(text, context));
+  const { files, areNamed } = await junitFiles(reports.length > 0);
+  reports.push(...files.flatMap((file) => readIfJunit(file, areNamed, context) ?? []));
 
   const seen = new Map<string, number>();
   const tests = reports

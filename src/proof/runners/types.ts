@@ -23,7 +23,7 @@ export interface ReportedTest extends RawTestResult {
 /** What one process of a runner reported. */
 export interface RunnerReport {
   tests: RawTestResult[];
-  /** False if the runner did not get to the end of it. */
+  /** False if the runner did not get to the end of it, or it is damaged. */
   isComplete: boolean;
 }
 
@@ -51,6 +51,9 @@ export type ReportLine = { end: true } | Omit<RawTestResult, 'group'>;
 /** A test's full name, or else the name of its file or group. */
 export const nameOf = ({ names, file, group }: RawTestResult): string =>
   names.join(' > ') || file || group || 'The tests';
+
+/** Whether any of these tests failed. */
+export const hasFailure = (tests: RawTestResult[]): boolean => tests.some(({ outcome }) => outcome === 'failed');
 
 /** Whether a file or group failed as a whole, outside any test. */
 export const isLoadError = ({ names, outcome }: RawTestResult): boolean => names.length === 0 && outcome === 'failed';

@@ -182,12 +182,12 @@ export class SuiteExecutor {
     };
   }
 
-  private async junitFiles(hasReports: boolean): Promise<string[]> {
+  private async junitFiles(hasReports: boolean): Promise<{ files: string[]; areNamed: boolean }> {
     const { junit } = this.job.settings;
-    if (hasReports && !junit) return [];
+    if (hasReports && !junit) return { files: [], areNamed: false };
     const root = within(this.reader.repository.root, this.job.scope.root) ?? '';
     const globs = junit?.map((glob) => posix.join(root, glob)) ?? ['**/*.xml'];
     const found = await this.copy.newFiles(globs.map((glob) => `:(glob)${glob}`));
-    return found.map((path) => join(this.copy.folder, path));
+    return { files: found.map((path) => join(this.copy.folder, path)), areNamed: junit !== undefined };
   }
 }

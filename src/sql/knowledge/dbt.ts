@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { field, listAt, textAt, tryParseJson } from '../../base/json.js';
+import { field, listAt, textAt, textsAt, tryParseJson } from '../../base/json.js';
 import { bytesToText } from '../../input/encoding.js';
 import { InvalidInput } from '../../input/problems.js';
 import type { Table } from '../schema/table.js';
@@ -8,7 +8,6 @@ import type { Table } from '../schema/table.js';
 type Relationship = { from: unknown; columns: string[]; to: string; toColumns: string[] };
 
 const entriesAt = (value: unknown, key: string): unknown[] => Object.values(field(value, key) ?? {});
-const textsAt = (value: unknown, key: string): string[] => listAt(value, key).map(String);
 /** dbt keeps a name as its author typed it, and PostgreSQL may have folded it. */
 const isNamed = (name: string, written: string): boolean =>
   name.toLowerCase() === written.replaceAll('"', '').toLowerCase();

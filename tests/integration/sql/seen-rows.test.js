@@ -1,35 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { loadWorkflow, Runtime } from '../../../src/index.ts';
-import { ENV, OWNER } from '../../support/project.js';
-import { player } from '../../support/review.js';
-import { HAS_ITEMS, LINKING, NET, RIGHT, SHIPPED, SHOP } from '../../support/shop.js';
+import { HAS_ITEMS, LINKING, NET, SHIPPED, SHOP } from '../../support/shop.js';
+import { ASK, asked, linked, YES } from '../../support/sql-run.js';
 import { database, embedded, opened, SERVER } from '../../support/warehouse.js';
 
-const ASK = [
-  'call',
-  { tool: 'reviewer_confirm', args: { title: 'So?', artifact: 'sql_final.sql', decision: 'sql_approved' } },
-];
-const YES = ['answer', { confirm: true }];
 const textOf = (views) => views.map(({ title, body }) => `${title}: ${body}`).join('\n');
-
-/** A run in the default tier whose linking waits for review. */
-async function linked(place, linking = LINKING) {
-  const { root } = place;
-  const runtime = new Runtime({ root, env: ENV, reviewers: ['owner'] });
-  await runtime.start((await loadWorkflow('nl2sql', { root })).workflow, { id: 'r', task: 'The net total', by: OWNER });
-  const run = { ...place, runtime, ...player(runtime, 'r'), status: () => runtime.status('r') };
-  const question = { artifact: 'question.md', text: '# Question\n\nThe net total?\n\n## Assumptions\n\nIn euros.\n' };
-  await run.play([['complete'], ['complete'], ['emit', question], ['complete']]);
-  await run.play([['emit', { artifact: 'schema_linking.json', text: JSON.stringify(linking) }], ['complete']]);
-  return run;
-}
-
-/** The same, with the final query waiting to be confirmed. */
-async function asked(place, sql = RIGHT, linking = LINKING) {
-  const run = await linked(place, linking);
-  await run.play([['approve'], ['advance'], ['complete'], ['emit', { artifact: 'sql_final.sql', text: sql }], ASK]);
-  return run;
-}
 
 test('the review of a linking has the assumptions, and marks a join that follows no key', async () => {
   const joins = [
