@@ -1,14 +1,15 @@
 // The two promises of docs/reference/compatibility.md, held against what each release stored.
-import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { walk } from '../../src/base/fs/files.ts';
 import { STATUSES } from '../../src/engine/state.ts';
 import { Runtime, serveReview } from '../../src/index.ts';
+import { listFiles } from '../releases/file-list.js';
 import { beginHistory } from '../releases/history.js';
-import { ENV, project, ROOT, withSandboxIfAny } from '../support/project.js';
+import { projectWithWorktrees, RELEASES, storedJson } from '../releases/restore.js';
+import { ENV, project, ROOT, withSandboxIfAny, worktreeOf } from '../support/project.js';
 
-const RELEASES = join(ROOT, 'tests/releases');
 const versions = readdirSync(RELEASES).filter((name) => /^\d/.test(name));
 const by = { name: 'lead' };
 
@@ -107,6 +108,98 @@ describe.each(versions)('what %s stored', (version) => {
         });
     const now = flagsIn(readFileSync(join(ROOT, 'docs/reference/commands.md'), 'utf8'));
     expect(flagsIn(stored('commands.md')).filter((one) => !now.includes(one))).toEqual([]);
+  });
+});
+
+describe('the worktree runs that 0.1.0 left', () => {
+  const IDS = ['working', 'in_review', 'complete'];
+  const stored = (name) => storedJson(`0.1.0/worktrees/${name}.json`);
+
+  function cloneOf(place, id) {
+    const checkout = project();
+    checkout.git('clone', '--quiet', '--no-local', '--single-branch', '--branch', `runthrough/${id}`, place.root, '.');
+    return checkout;
+  }
+
+  test('give the same answers, but for the path of a worktree', () => {
+    const place = projectWithWorktrees();
+    for (const [question, answer] of Object.entries(stored('said'))) {
+      if (answer.worktree) answer.worktree.path = expect.stringMatching(`^${ENV.XDG_STATE_HOME}/.*/${answer.id}$`);
+      expect(place.json(question), question).toMatchObject(answer);
+    }
+  });
+
+  test('lose no file, commit or uncommitted change when they move', () => {
+    const place = projectWithWorktrees();
+    const isOwn = (path) => !/^\.(git|runthrough)$/.test(path);
+    const contents = (runs, trees) => ({
+      project: listFiles(place.root, isOwn),
+      runs: listFiles(place.path(runs)),
+      trees: trees.map((tree) => listFiles(tree, isOwn)),
+      changes: Object.fromEntries(trees.map((tree, at) => [IDS[at], place.git('-C', tree, 'status', '--short', '-uall')])),
+      branches: place.git('for-each-ref', 'refs/heads'),
+    });
+    const before = contents('.runthrough/runs', IDS.map((id) => place.path(`.runthrough/worktrees/${id}`)));
+    expect(before.changes).toEqual(stored('git-status'));
+    const moved = IDS.map((id) => worktreeOf(place, id).root);
+    expect(contents('.git/runthrough/runs', moved)).toEqual(before);
+    expect(existsSync(place.path('.runthrough'))).toBe(false);
+  });
+
+  test.each([
+    ['working', [...Array(6).fill('complete'), 'approve']],
+    ['in_review', ['approve']],
+    ['complete', ['reopen --phase sign-off', 'complete', 'approve']],
+  ])('go on until a clone verifies them: %s', (id, commands) => {
+    const place = withSandboxIfAny(projectWithWorktrees());
+    const tree = worktreeOf(place, id);
+    const tasks = `runs/${id}/tasks.md`;
+    tree.write(tasks, tree.read(tasks).replace('[ ]', '[x]'));
+    for (const command of [...commands, 'verify --complete', 'attest']) {
+      const { status, stdout, all } = place.cli(`${command} ${id} --json`);
+      expect(status, `${command}: ${all}`).toBe(0);
+      const { phase } = JSON.parse(stdout);
+      if (phase?.endsWith('-review')) tree.write(`runs/${id}/${phase}.md`, '- [x] No findings\n');
+    }
+    const checkout = cloneOf(place, id);
+    expect(checkout.json(`verify ${id} --complete`)).toMatchObject({ ok: true });
+    expect(checkout.git('ls-files', 'src', '*.log')).toBe('src/greet.cjs\nsrc/whom.cjs\n');
+    // The commits of 0.1.0 are still on the branch.
+    expect(checkout.git('log', '--format=%s')).toContain('requirements: Greet everyone');
+  });
+
+  test('keep the review from approving code that has changed since', () => {
+    const place = projectWithWorktrees();
+    worktreeOf(place, 'in_review').write('src/whom.cjs', "module.exports = 'nobody';\n");
+    expect(place.cli('approve in_review')).toMatchObject({ status: 1, all: expect.stringContaining('src/whom.cjs') });
+  });
+
+  test('have an attestation that holds in a clone, until the code changes', () => {
+    const checkout = cloneOf(projectWithWorktrees(), 'complete');
+    expect(checkout.json('verify complete --complete')).toMatchObject({ ok: true });
+    checkout.write('src/whom.cjs', "module.exports = 'nobody';\n");
+    expect(checkout.cli('verify complete --complete')).toMatchObject({
+      status: 1,
+      all: expect.stringContaining('src/whom.cjs'),
+    });
+  });
+
+  test('can be synced, merged and cleaned up', () => {
+    const place = withSandboxIfAny(projectWithWorktrees());
+    place.write('README.md', 'A colleague wrote this.\n');
+    place.git('add', 'README.md');
+    place.git('commit', '-m', 'Add a README');
+    // The review of 0.1.0 has only the hashes of its files, which cannot be carried over to another base.
+    for (const id of ['working', 'in_review'])
+      expect(place.json(`sync ${id}`), id).toMatchObject({ status: 'working', phase: 'implementation' });
+    const [working, complete] = ['working', 'complete'].map((id) => worktreeOf(place, id));
+    expect([working.read('README.md'), working.read('src/whom.cjs')]).toEqual([
+      'A colleague wrote this.\n',
+      "module.exports = 'everyone';\n",
+    ]);
+    place.git('merge', '--no-edit', 'runthrough/complete');
+    expect([place.cli('clean complete').status, existsSync(complete.root)]).toEqual([0, false]);
+    expect(place.json('verify complete --complete')).toMatchObject({ ok: true });
   });
 });
 

@@ -1,9 +1,11 @@
 // Where state and worktrees live, and how those of 0.1.0 get there.
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { walk } from '../../../src/base/fs/files.ts';
 import { ownIdentity } from '../../../src/base/process/identity.ts';
+import { beginHistory } from '../../releases/history.js';
+import { projectWithWorktrees, storedJson } from '../../releases/restore.js';
 import { project, ROOT, worktreeOf } from '../../support/project.js';
 
 const WORKFLOW = {
@@ -13,6 +15,7 @@ const WORKFLOW = {
     { id: 'build', writes: ['**'] },
   ],
 };
+const OLD_WORKTREE = '.runthrough/worktrees/working';
 const repository = () => project({ 'workflow.yaml': WORKFLOW, '.gitignore': 'node_modules/\n' }).commit();
 
 test("git clean and tools that walk the project meet no state and no worktree, and a worktree finds no main checkout's packages", () => {
@@ -62,55 +65,41 @@ test('a project that is moved keeps its worktrees', () => {
   expect(moved.git('log', '--format=%s', 'runthrough/w')).toBe('Task\nBegin\n');
 });
 
-/** A project laid out as 0.1.0 did it, whose ledgers have the same format: a plain run, and one in a worktree with a submodule. */
+/** Two of the runs that 0.1.0 left: `plain`, and `working`, in whose worktree a person has checked out the submodule. */
 function oldProject() {
-  const [place, library] = [repository(), repository()];
-  const submodule = (cwd, ...args) => place.git('-C', cwd, '-c', 'protocol.file.allow=always', 'submodule', ...args);
-  submodule('.', 'add', library.root, 'lib');
-  place.commit();
-  for (const words of ['start . Task --id r', 'start . Task --id w --worktree']) place.cli(words);
-  const { root } = worktreeOf(place, 'w');
-  // Git moves no worktree that has a submodule, and 0.1.0 checked none out.
-  for (const made of [`${root}/lib/.git`, place.path('.git/worktrees/w/modules')])
-    rmSync(made, { recursive: true, force: true });
-  for (const name of readdirSync(`${root}/lib`)) rmSync(`${root}/lib/${name}`, { recursive: true });
-  renameSync(place.path('.git/runthrough'), place.path('.runthrough'));
-  rmSync(place.path('.runthrough/worktrees-folder'));
-  mkdirSync(place.path('.runthrough/worktrees'));
-  place.git('worktree', 'move', root, '.runthrough/worktrees/w');
-  place.write('.runthrough/worktrees/w/.git', 'gitdir: ../../../.git/worktrees/w\n');
-  submodule('.runthrough/worktrees/w', 'update', '--init');
-  place.write('.runthrough/worktrees/w/runs/w/plan.md', 'Uncommitted work');
+  const [place, library] = [projectWithWorktrees(), project({ 'library.txt': 'A submodule\n' })];
+  for (const id of ['in_review', 'complete']) {
+    place.git('worktree', 'remove', '--force', `.runthrough/worktrees/${id}`);
+    rmSync(place.path(`.runthrough/runs/${id}`), { recursive: true });
+  }
+  beginHistory(library.root, 'library.txt');
+  place.git('config', 'submodule.lib.url', library.root);
+  place.git('-C', OLD_WORKTREE, '-c', 'protocol.file.allow=always', 'submodule', 'update', '--init');
   return place;
 }
 
-function expectMigrated(place, env, note, status = 'working') {
-  const { worktree, state_dir } = place.json('status w', { env });
+function expectMigrated(place, env, note, changes = storedJson('0.1.0/worktrees/git-status.json').working) {
+  const { worktree, state_dir } = place.json('status working', { env });
   expect([state_dir, existsSync(place.path('.runthrough'))], note).toEqual([
-    place.path('.git/runthrough/runs/w'),
+    place.path('.git/runthrough/runs/working'),
     false,
   ]);
   expect(
     place.json('list', { env }).map(({ status }) => status),
     note,
-  ).toEqual(['working', status]);
-  expect(place.git('-C', worktree.path, 'status', '--short', '-uall'), note).toBe(
-    '?? runs/w/execution-log.md\n?? runs/w/plan.md\n',
-  );
+  ).toEqual(['working', 'working']);
+  expect(place.git('-C', worktree.path, 'status', '--short', '-uall'), note).toBe(changes);
   expect(place.git('-C', `${worktree.path}/lib`, 'rev-parse', '--show-toplevel'), note).toBe(`${worktree.path}/lib\n`);
   expect(place.git('worktree', 'list', '--porcelain'), note).toContain(`worktree ${worktree.path}\n`);
-  return worktree;
 }
 
 test('the first command moves what 0.1.0 left, even from inside a worktree, and the run goes on', () => {
   const place = oldProject();
-  expect(place.json('complete', { cwd: '.runthrough/worktrees/w' })).toMatchObject({
-    id: 'w',
-    status: 'awaiting_review',
-  });
-  expectMigrated(place, {}, '', 'awaiting_review');
-  place.cli('approve w');
-  expect(place.git('show', 'runthrough/w:runs/w/plan.md')).toContain('Uncommitted work');
+  const tasks = `${OLD_WORKTREE}/runs/working/tasks.md`;
+  place.write(tasks, place.read(tasks).replace('[ ]', '[x]'));
+  expect(place.json('complete', { cwd: OLD_WORKTREE })).toMatchObject({ id: 'working', phase: 'verification' });
+  expectMigrated(place, {}, '', '');
+  expect(place.git('show', 'runthrough/working:src/whom.cjs')).toContain('everyone');
 });
 
 const isApart = existsSync('/dev/shm') && statSync('/dev/shm').dev !== statSync(ROOT).dev;
@@ -148,15 +137,15 @@ test('several commands at once migrate it once', async () => {
 
 test('nothing moves under a supervisor that is still at work, and nothing is overwritten', () => {
   const place = oldProject();
-  symlinkSync(ownIdentity(), place.path('.runthrough/runs/r/supervisor.lock'));
+  symlinkSync(ownIdentity(), place.path('.runthrough/runs/plain/supervisor.lock'));
   expect(place.cli('list')).toMatchObject({
     status: 2,
-    stderr: expect.stringContaining(`process ${process.pid} is running r`),
+    stderr: expect.stringContaining(`process ${process.pid} is running plain`),
   });
-  rmSync(place.path('.runthrough/runs/r/supervisor.lock'));
+  rmSync(place.path('.runthrough/runs/plain/supervisor.lock'));
   expectMigrated(place);
 
-  place.write('.runthrough/runs/r/ledger.jsonl', 'Written by the old release since');
-  expect([place.json('status r').status, readdirSync(place.path('.runthrough/runs'))]).toEqual(['working', ['r']]);
-  expect(place.cli('doctor').stdout).toContain('.runthrough/runs/r');
+  place.write('.runthrough/runs/plain/ledger.jsonl', 'Written by the old release since');
+  expect([place.json('status plain').status, readdirSync(place.path('.runthrough/runs'))]).toEqual(['working', ['plain']]);
+  expect(place.cli('doctor').stdout).toContain('.runthrough/runs/plain');
 });
