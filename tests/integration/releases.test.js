@@ -136,10 +136,15 @@ describe('the worktree runs that 0.1.0 left', () => {
       project: listFiles(place.root, isOwn),
       runs: listFiles(place.path(runs)),
       trees: trees.map((tree) => listFiles(tree, isOwn)),
-      changes: Object.fromEntries(trees.map((tree, at) => [IDS[at], place.git('-C', tree, 'status', '--short', '-uall')])),
+      changes: Object.fromEntries(
+        trees.map((tree, at) => [IDS[at], place.git('-C', tree, 'status', '--short', '-uall')]),
+      ),
       branches: place.git('for-each-ref', 'refs/heads'),
     });
-    const before = contents('.runthrough/runs', IDS.map((id) => place.path(`.runthrough/worktrees/${id}`)));
+    const before = contents(
+      '.runthrough/runs',
+      IDS.map((id) => place.path(`.runthrough/worktrees/${id}`)),
+    );
     expect(before.changes).toEqual(stored('git-status'));
     const moved = IDS.map((id) => worktreeOf(place, id).root);
     expect(contents('.git/runthrough/runs', moved)).toEqual(before);

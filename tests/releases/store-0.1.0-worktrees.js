@@ -79,7 +79,9 @@ const questions = [
   'verify complete --complete',
 ];
 const said = Object.fromEntries(questions.map((question) => [question, cli(...question.split(' '))]));
-const changes = Object.fromEntries(IN_WORKTREES.map((id) => [id, run('git', ['status', '--short', '-uall'], treeOf(id))]));
+const changes = Object.fromEntries(
+  IN_WORKTREES.map((id) => [id, run('git', ['status', '--short', '-uall'], treeOf(id))]),
+);
 const files = listFiles(place, (path) => !/^(\.git|node_modules)(\/|$)/.test(path) || WORKTREE_RECORD.test(path));
 const json = (value) => `${JSON.stringify(value, null, 1).replaceAll(place, '/project')}\n`;
 writeFiles(out, {

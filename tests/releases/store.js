@@ -35,7 +35,10 @@ const [place, stateHome] = [join(top, 'project'), join(top, 'state-home')];
 const write = (path, content) => writeFiles(place, { [path]: content });
 async function cli(args, { status = 0, env } = {}) {
   const words = [join(root, 'dist/cli.cjs'), ...(Array.isArray(args) ? args : args.split(' ')), '--json'];
-  const child = spawn(process.execPath, words, { cwd: place, env: { ...STEADY_ENV, XDG_STATE_HOME: stateHome, ...env } });
+  const child = spawn(process.execPath, words, {
+    cwd: place,
+    env: { ...STEADY_ENV, XDG_STATE_HOME: stateHome, ...env },
+  });
   const [said, [exit]] = await Promise.all([text(child.stdout), once(child, 'close')]);
   if (exit !== status) throw new Error(`"${args}" exited ${exit}: ${said}`);
   return JSON.parse(said);
@@ -217,7 +220,9 @@ await cli('record complete --out scenarios/recorded');
 
 const questions = [
   'list',
-  ...[...Object.keys(RUNS), ...CHILDREN].flatMap((id) => ['status', 'log', 'verify'].map((command) => `${command} ${id}`)),
+  ...[...Object.keys(RUNS), ...CHILDREN].flatMap((id) =>
+    ['status', 'log', 'verify'].map((command) => `${command} ${id}`),
+  ),
   'verify complete --complete',
   'sql memory list',
 ];

@@ -6,8 +6,8 @@ const SCRIPT = "const assert = require('assert');\nassert.equal(1, 1);\nassert.e
 const manifest = (name, test) => JSON.stringify({ name, scripts: { test } });
 const tested = (name) => ({
   [`${name}/package.json`]: manifest(name, 'node --test'),
-  [`${name}/one.js`]: 'module.exports = 1;\n',
-  [`${name}/one.test.js`]: NODE.head + NODE.test('is one', NODE.equal("require('./one')", 1)),
+  [`${name}/src/math.js`]: 'exports.one = 1;\n',
+  [`${name}/test/math.test.js`]: NODE.head + NODE.test('is one', NODE.equal('math.one', 1)),
 });
 const FILES = {
   'package.json': JSON.stringify({ workspaces: ['*'], scripts: { test: 'npm test --workspaces --if-present' } }),

@@ -43,7 +43,8 @@ const after =
       answer: () => run.review('answer', { answer: { choose: ['a'] } }),
       build: () => run.write(`${dir}/build.md`, 'Built\n'),
       tamper: () => run.write(`${dir}/spec.md`, 'Changed\n'),
-      edit: () => run.write('workflow.yaml', { schema_version: 1, ...WORKFLOW, phases: [...WORKFLOW.phases, { id: 'more' }] }),
+      edit: () =>
+        run.write('workflow.yaml', { schema_version: 1, ...WORKFLOW, phases: [...WORKFLOW.phases, { id: 'more' }] }),
       async stray() {
         const found = [{ path: 'workflow.yaml', change: 'added', was: null }];
         const handle = run.runtime.handle('r');
@@ -228,7 +229,11 @@ async function holdingsIn(runtime, place) {
     !/\.(draft|part|lock)$|\.draft\/|\/database\//.test(path) &&
     /^(?!\.git\/)|^\.git\/runthrough\/(sql|runs\/r\/archive)\//.test(path);
   const paths = [...[...walk(place.root)].map((path) => [path, path]), ...inWorktrees].filter(isTheirs);
-  const timeless = (path) => place.read(path).replaceAll(basename(place.root), '').replace(/\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b[\da-f]{40,64}\b/g, '');
+  const timeless = (path) =>
+    place
+      .read(path)
+      .replaceAll(basename(place.root), '')
+      .replace(/\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b[\da-f]{40,64}\b/g, '');
   return { runs, files: Object.fromEntries(paths.map(([name, path]) => [name, timeless(path)])) };
 }
 

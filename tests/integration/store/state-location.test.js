@@ -146,6 +146,9 @@ test('nothing moves under a supervisor that is still at work, and nothing is ove
   expectMigrated(place);
 
   place.write('.runthrough/runs/plain/ledger.jsonl', 'Written by the old release since');
-  expect([place.json('status plain').status, readdirSync(place.path('.runthrough/runs'))]).toEqual(['working', ['plain']]);
+  expect([place.json('status plain').status, readdirSync(place.path('.runthrough/runs'))]).toEqual([
+    'working',
+    ['plain'],
+  ]);
   expect(place.cli('doctor').stdout).toContain('.runthrough/runs/plain');
 });
