@@ -205,6 +205,8 @@ describe('the worktree runs that 0.1.0 left', () => {
     place.git('merge', '--no-edit', 'runthrough/complete');
     expect([place.cli('clean complete').status, existsSync(complete.root)]).toEqual([0, false]);
     expect(place.json('verify complete --complete')).toMatchObject({ ok: true });
+    place.git('branch', '--force', 'runthrough/complete');
+    expect(place.json('verify complete --complete').flaws).toMatchObject([{ kind: 'changed', path: 'README.md' }]);
   });
 });
 

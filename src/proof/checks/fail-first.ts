@@ -12,6 +12,8 @@ import { locateTest, type TestPairing } from './edited-tests.js';
 const MISSING_NAME =
   /is not a (function|constructor)|is not defined|has no attribute|ImportError|ModuleNotFoundError|Cannot find module|does not provide an export|undefined|false == true|falsy value|assert False/;
 
+const PACKAGE_FOLDER = /^(.+\/)(package\.json|pyproject\.toml|Cargo\.toml|go\.mod)$/;
+
 const callsAssertion = (text = ''): boolean =>
   /\b(assert|expect)\b.*\(/.test(text.replace(/.*\b(require|import)\b.*/g, ''));
 
@@ -65,12 +67,20 @@ async function dependingOnChange(
   const found: ReportedTest[] = [];
   const [unrun, users] = [new Set<ReportedTest>(), new Set<ReportedTest>()];
   const names = await newNames(change);
+  const newPackages = change.files.flatMap(({ path }) =>
+    files.has(path) ? [] : (PACKAGE_FOLDER.exec(path)?.[1] ?? []),
+  );
   for (const test of tests) {
     const result = results.get(test.id);
-    const couldNotRun =
+    const isUnloaded =
       !result && (isStopped || unloaded.has(test.group) || (test.file !== undefined && !files.has(test.file)));
+    const isInNewPackage = !result && newPackages.some((folder) => test.file?.startsWith(folder));
+    const couldNotRun = isUnloaded || isInNewPackage;
     if (result?.outcome !== 'failed' && !couldNotRun) continue;
     const definition = await locateTest(change.now, test);
+    const usesNewName = definition?.source.tokensIn(definition.node).some(({ text }) => names.has(text));
+    // Nothing starts the tests of a package that the old code lacks, so they must show that they test new code.
+    if (isInNewPackage && !isUnloaded && !usesNewName) continue;
     const passedBefore = before.get(test.id)?.outcome === 'passed';
     // An old test cannot run either if its neighbour imports a new name.
     if (couldNotRun && passedBefore && !(definition && edited.isTouched(definition))) continue;
@@ -80,7 +90,7 @@ async function dependingOnChange(
       ? assertionsOf(definition).some(({ isAboutExistence }) => !isAboutExistence)
       : test.names.length > 0 || callsAssertion(await change.now.text(test.file ?? ''));
     if (couldNotRun && definition) unrun.add(test);
-    if (definition?.source.tokensIn(definition.node).some(({ text }) => names.has(text))) users.add(test);
+    if (usesNewName) users.add(test);
     if (asserts || !mustAssert) found.push(test);
   }
   // If the tests that use a new name explain why a file did not load, its other tests have shown nothing.

@@ -1,5 +1,8 @@
-import { changedFiles, diffTrees } from '../../checkout/git/trees.js';
+import type { GitRepository } from '../../checkout/git/repository.js';
+import { changedFiles, diffTrees, hashesInTree, listTree, SUBMODULE } from '../../checkout/git/trees.js';
+import type { CheckoutSnapshot } from '../../checkout/types.js';
 import { matchesWrites } from '../../checkout/write-scope.js';
+import { diffHashes } from '../../engine/rules/locks.js';
 import { phaseState } from '../../engine/state.js';
 import { type Phase, phasesThrough } from '../../workflow/workflow.js';
 import { snapshotsInUse } from '../files/base-move.js';
@@ -36,14 +39,30 @@ export async function changedOnBranch(facts: FactLoader): Promise<string[] | und
   const changes = new Map<string, string[]>();
   for (const name of snapshotsInUse(run.state)) {
     const snapshot = await storedSnapshot(storage, name);
-    if (snapshot?.tree === undefined) return undefined;
-    const paths = repository.inFolder(changedFiles(await diffTrees(repository, snapshot.tree, tip)));
-    changes.set(
-      name,
-      paths.filter((path) => files.isWritable(path) && !snapshot.files.some((file) => file.path === path)),
-    );
+    if (!snapshot) return undefined;
+    changes.set(name, await changedInCommit(repository, tip, snapshot, files.isWritable));
   }
   return changedSinceApproval(facts, (tree, phases) =>
     (changes.get(tree) ?? []).filter((path) => phases.some((phase) => matchesWrites(phase, path))),
   );
+}
+
+/** The files that a commit has otherwise than a snapshot. One that 0.1.0 stored has hashes and no tree. */
+async function changedInCommit(
+  repository: GitRepository,
+  commit: string,
+  { tree, files, repositories = [] }: CheckoutSnapshot,
+  isWritable: (path: string) => boolean,
+): Promise<string[]> {
+  if (tree !== undefined) {
+    const paths = repository.inFolder(changedFiles(await diffTrees(repository, tree, commit)));
+    return paths.filter((path) => isWritable(path) && !files.some((file) => file.path === path));
+  }
+  const entries = [...(await listTree(repository, commit))];
+  const paths = repository.inFolder(entries.flatMap(([path, { mode }]) => (mode === SUBMODULE ? [] : path)));
+  const hashes = [...(await hashesInTree(repository, commit, paths.filter(isWritable)))];
+  return diffHashes(
+    files.filter(({ path }) => !repositories.some((nested) => path.startsWith(`${nested.path}/`))),
+    hashes.map(([path, hash]) => ({ path, hash })),
+  ).map(({ path }) => path);
 }

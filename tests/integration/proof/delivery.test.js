@@ -230,8 +230,7 @@ test('start says at once that the tests cannot run, and with no repository a per
 test('a set-up that is pinned later replaces the packages that were installed at the start', async () => {
   const run = await delivery(NODE.files, { before: (place) => place.write('node_modules/old/index.js', '') });
   const setup = ['sh', '-c', 'mkdir -p node_modules/new && touch node_modules/new/index.js built'];
-  run.write('runthrough.yaml', { commands: { setup } });
-  withSandboxIfAny(run);
+  run.write({ 'runthrough.yaml': JSON.stringify({ commands: { setup }, sandbox: HAS_SANDBOX ? undefined : 'off' }) });
   expect(run.cli('repin').status).toBe(0);
   run.cli('accept runthrough.yaml');
   expect(await run.implement(FIX)).toMatchObject({ outcome: 'accepted' });

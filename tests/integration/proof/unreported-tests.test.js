@@ -29,3 +29,12 @@ test.each([
 test('if scripts were the only tests, new tests with results do not spare the review', async () => {
   expect(kindsOf(await repository(FILES).change(tested('core')).prove())).toEqual(['unreadable_results']);
 });
+
+test('a test of old behaviour is no evidence for being in a new package', async () => {
+  const place = repository({ ...FILES, ...tested('old') }).change({
+    'old/src/math.js': 'exports.one = 1;\nexports.two = 2;\n',
+    'more/package.json': manifest('more', 'node --test'),
+    'more/test/math.test.js': tested('old')['old/test/math.test.js'].replace('../src', '../../old/src'),
+  });
+  expect(kindsOf(await place.prove())).toEqual(['no_test_fails_first']);
+});
