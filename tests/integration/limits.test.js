@@ -45,6 +45,42 @@ const data = (text) =>
     { schemas: { Any: 'any.json' } },
   );
 
+const CHILD = { 'child.yaml': ONE };
+const loadWith = (files) => project({ ...CHILD, ...files }).cli('graph', CAPPED);
+const calling = (count, child = 'child.yaml', id = 'one') => ({
+  id,
+  parallel: Object.fromEntries(range(count, (index) => [`${id}${index}`, { workflow: child }])),
+});
+
+/** Loads a chain of so many links from workflow.yaml to child.yaml. */
+function chain(count, link) {
+  const name = (index) => (index === 0 ? 'workflow.yaml' : index === count ? 'child.yaml' : `${index}.yaml`);
+  return loadWith(Object.fromEntries(range(count, (index) => [name(index), link(name(index + 1))])));
+}
+
+async function items(text) {
+  const each = { id: 'each', for_each: { items: 'plan.md', workflow: 'child.yaml' } };
+  const run = await started({ phases: [{ id: 'plan', artifacts_out: ['plan.md'] }, each] }, { files: CHILD });
+  run.write('runs/r/plan.md', text);
+  return run.cli('complete', CAPPED);
+}
+
+const BODY = {
+  content: {
+    'application/json': {
+      schema: { properties: { id: { type: 'integer', readOnly: true }, name: { type: 'string' } } },
+    },
+  },
+};
+function explore(collections, size = 0) {
+  const paths = range(collections, (index) => [
+    [`/things${index}`, { post: { requestBody: BODY } }],
+    [`/things${index}/{id}`, { get: { responses: { 200: BODY } }, delete: {} }],
+  ]);
+  const text = JSON.stringify({ openapi: '3.0.0', paths: Object.fromEntries(paths.flat()) });
+  return project({ 'api.json': text.padEnd(size) }).cli('cases explore api.json', CAPPED);
+}
+
 /** What is limited, the limit, what the refusal says, and how to try a size. */
 const LIMITS = [
   ['bytes of a workflow', 2 * MB, '2 MB', (size) => load(`${ONE}#`.padEnd(size, 'x'))],
@@ -95,6 +131,32 @@ const LIMITS = [
     '86400',
     (timeout) => load(workflow({ commands: { a: { argv: ['true'], timeout } } })),
   ],
+  [
+    'children of a phase',
+    50,
+    '50 children',
+    (count) => loadWith({ 'workflow.yaml': workflow({ phases: [calling(count)] }) }),
+  ],
+  ['levels of children', 3, 'more than 3', (count) => chain(count, (next) => workflow({ phases: [calling(1, next)] }))],
+  [
+    'files that extend one another',
+    8,
+    'more than 8',
+    (count) => chain(count, (next) => ({ schema_version: 1, extends: next })),
+  ],
+  [
+    'workflows in a tree',
+    200,
+    'more than 200',
+    (count) =>
+      loadWith({
+        'workflow.yaml': workflow({ phases: range(count - 1, (index) => calling(1, 'child.yaml', `p${index}`)) }),
+      }),
+  ],
+  ['items', 1000, 'more than 1000', (count) => items('- [ ] One\n'.repeat(count))],
+  ['characters of an item', 20_000, '20000', (length) => items(`- [ ] ${'x'.repeat(length)}\n`)],
+  ['bytes of an OpenAPI document', 2 * MB, '2 MB', (size) => explore(1, size)],
+  ['collections of an OpenAPI document', 200, 'more than 200', explore],
   [
     'includes within includes',
     16,

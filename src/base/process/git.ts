@@ -30,6 +30,8 @@ export interface GitOptions {
   mayConflict?: boolean;
   /** Default 600, which leaves time to check out a large repository. */
   timeoutSeconds?: number;
+  /** Git is stopped once it has printed more than these bytes, and the call fails with this message. */
+  limit?: { bytes: number; message: string };
 }
 
 /** Runs git in a folder and returns what it printed. */
@@ -42,13 +44,13 @@ export async function gitBytes(
   cwd: string,
   args: string[],
   env: NodeJS.ProcessEnv,
-  { input, mayFindNothing, mayConflict, timeoutSeconds = 600 }: GitOptions = {},
+  { input, mayFindNothing, mayConflict, timeoutSeconds = 600, limit }: GitOptions = {},
 ): Promise<Buffer> {
   const { execFile } = await import('node:child_process');
   const options = {
     cwd,
     env: withTrustedPath(env, cwd),
-    maxBuffer: 2 ** 31,
+    maxBuffer: limit?.bytes ?? 2 ** 31,
     encoding: 'buffer',
     timeout: timeoutSeconds * 1000,
   } as const;
@@ -56,6 +58,8 @@ export async function gitBytes(
     const child = execFile('git', [...NO_HOOKS, ...args], options, (error, stdout) => {
       if (!error || (mayConflict && error.code === 1)) return resolve(stdout);
       if (mayFindNothing && error.code === 1) return resolve(Buffer.of());
+      if (limit && error.code === 'ERR_CHILD_PROCESS_STDIO_MAXBUFFER')
+        return reject(new RunthroughError('usage', limit.message));
       const advice = 'Check that git is installed and that "git status" works there.';
       const output = error.message.replace(`${NO_HOOKS.join(' ')} `, '').trim();
       const what = error.killed ? `timed out after ${timeoutSeconds} s` : 'failed';

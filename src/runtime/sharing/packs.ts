@@ -62,12 +62,9 @@ export async function addPack(
   }
   const [tip = ''] = parents;
   const input = `${[tip, ...[...previous, ...objects.needs].map((id) => `^${id}`)].join('\n')}\n`;
-  const pack = await repository.bytes(['pack-objects', '--revs', '--thin', '--stdout', '--quiet'], { input });
-  if (pack.length > PACK_BYTES)
-    throw new RunthroughError(
-      'usage',
-      `The run ${storage.id} has over ${megabytes(PACK_BYTES)} of files that origin lacks. Push its base, or have git ignore what is generated.`,
-    );
+  const message = `The run ${storage.id} has over ${megabytes(PACK_BYTES)} of files that origin lacks. Push its base, or have git ignore what is generated.`;
+  const limit = { bytes: PACK_BYTES, message };
+  const pack = await repository.bytes(['pack-objects', '--revs', '--thin', '--stdout', '--quiet'], { input, limit });
   await storage.put(BLOBS.pack(tip), pack);
   await repository.git(['update-ref', packsRefOf(storage.id), tip]);
   objects.packs.push(tip);

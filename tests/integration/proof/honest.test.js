@@ -203,6 +203,10 @@ describe('results are read', () => {
       ...proved,
       tests: { fail_first: ['Sums > adds'] },
     });
+    const huge = `${junit}\nrequire('fs').truncateSync('out.xml', 64 * 2 ** 20 + 1);`;
+    expect((await fixIn(NODE, files(huge), { command })).findings).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining('over 64 MB') }),
+    );
     expect(await fixIn(NODE, files(''), { command })).toMatchObject({
       verdict: 'needs_review',
       findings: [{ kind: 'unreadable_results' }],

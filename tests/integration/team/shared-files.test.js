@@ -1,4 +1,5 @@
 // A run's files follow it from clone to clone.
+import { randomBytes } from 'node:crypto';
 import { chmodSync, existsSync, readFileSync, rmSync, statSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
@@ -13,6 +14,17 @@ const flawsIn = (member, id = 'r') => member.runtime().verify(id, { complete: tr
 const AUTO_PLAN = { ...PLAN, advance: 'auto' };
 
 describe.runIf(POSTGRES_URL)('with a shared store', () => {
+  test('new files past the limit are refused, and the run goes on without them', async () => {
+    const ann = await (await team([AUTO_PLAN, BUILD])).join('ann');
+    await ann.start();
+    await ann.submit({ 'runs/r/plan.md': 'A plan\n' });
+    const big = join(await ann.top(), 'src/big');
+    for (const name of ['a', 'b']) ann.write(join(big, name), randomBytes(51 * 2 ** 20));
+    expect(ann.cli('complete r')).toMatchObject({ status: 2, all: expect.stringContaining('over 100 MB') });
+    rmSync(big, { recursive: true });
+    expect((await ann.submit({ 'src/small.js': 'small\n' })).outcome).toBe('accepted');
+  });
+
   test('each step of a run can be taken in another clone, and origin sees none of it', async () => {
     const { join: member, origin } = await team([PLAN, BUILD], {
       files: { 'src/old.js': 'old\n', '.gitignore': '.env\n' },

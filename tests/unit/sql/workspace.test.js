@@ -30,11 +30,15 @@ test.each([
   await expect(open(text)).rejects.toMatchObject(errorWith('invalid', message));
 });
 
-test('a dump past the limit is refused unread', async () => {
-  const place = project({ 'workspace.yaml': EMBEDDED, 'db.sql': '' });
-  truncateSync(place.path('db.sql'), 500 * 2 ** 20 + 1);
+test.each(['db.sql', 'manifest.json'])('%s past the limit is refused unread', async (name) => {
+  const place = project({
+    'workspace.yaml': EMBEDDED.replace(' }', ', dbt: manifest.json }'),
+    'db.sql': '',
+    'manifest.json': '',
+  });
+  truncateSync(place.path(name), 500 * 2 ** 20 + 1);
   await expect(openWorkspace(place.path('workspace.yaml'))).rejects.toMatchObject(
-    errorWith('invalid', /:1: .*"db.sql".*500 MB/),
+    errorWith('invalid', new RegExp(`:1: .*"${name}".*500 MB`)),
   );
 });
 
