@@ -102,7 +102,7 @@ def test_that_needs_no_page(): pass
     const it = await orchestrating({ 'backend/tests/conftest.py': 'import not_installed\n' });
     it.model.add(proposal(['E1', 'backend']), write('backend/tests/test_a.py', HEAD + asks('E1', 'a', '/a')), DONE);
     it.model.add(shell('rm backend/tests/conftest.py'), DONE);
-    expect(await it.take('T1')).toMatchObject({ relayed: ['❌ [backend] conftest.py::'], verdict: ['backend 1/1'] });
+    expect(await it.take('T1')).toMatchObject({ relayed: ['❌ [backend] conftest.py::'], verdict: ['backend 2/2'] });
   });
 
   test("is told which task's E1 failed, and by which test", async () => {

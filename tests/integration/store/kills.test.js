@@ -121,11 +121,14 @@ function moving(to) {
   };
 }
 
-/** Each command that writes, with a project for it. `tidy` is the advice that it may give when it is tried again. */
+/**
+ * Each command that writes, with a project for it. `tidy` is the advice that it may give when it is tried again. `rest` is the
+ * second step of a start, which waits until the run is ready for a worker.
+ */
 const COMMANDS = [
   ['start . Task --id r', files()],
   ['start . Task --id r --worktree', files(), { tidy: 'Use another id, or remove them' }],
-  ['start . Task --id r --queue', files()],
+  ['start . Task --id r --queue', files(), { rest: 'queue r' }],
   ['complete', after()],
   ['approve', after('complete')],
   ['approve r', after('complete', { worktree: true })],
@@ -243,7 +246,7 @@ const moments = fc.sample(fc.noBias(fc.nat(999)), { seed, numRuns: numRuns * 20 
 test.for(COMMANDS)(
   '%s, killed at any moment, loses nothing',
   { timeout: 3_600_000 },
-  async ([command, prepare, { tidy } = {}]) => {
+  async ([command, prepare, { tidy, rest } = {}]) => {
     const unharmed = await prepare();
     const before = await holdings(unharmed);
     const { status, writingMs } = await killed(unharmed, command);
@@ -256,6 +259,7 @@ test.for(COMMANDS)(
       const { wasKilled, hasAnswered, writingMs } = await killed(place, command, (span * (moments.pop() ?? 0)) / 1000);
       if (wasKilled) kills += 1;
       else span = writingMs;
+      if (rest && !hasAnswered && place.json('list').some(({ queued }) => !queued)) place.cli(rest);
       const found = await holdings(place);
       const hasLanded = JSON.stringify(found) === JSON.stringify(expected);
       if (hasAnswered) expect(found).toEqual(expected);

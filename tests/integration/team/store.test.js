@@ -221,7 +221,8 @@ describe.runIf(POSTGRES_URL)('with PostgreSQL', () => {
     ]);
     expect([local('list'), ben.json('list')]).toEqual([[], before]);
     expect(before.map(({ id }) => ben.json(`log ${id}`))).toEqual(logs);
-    for (const id of ['open', 'plain']) expect(ben.json(`approve ${id}`).status).toBe('complete');
+    for (const id of ['open', 'plain'])
+      expect(ben.json(`approve ${id} --review ${ben.json(`status ${id}`).review.id}`).status).toBe('complete');
     for (const id of ['open', 'done', 'plain'])
       for (const one of [ann, ben]) expect(one.json(`verify ${id} --complete`).flaws).toEqual([]);
 

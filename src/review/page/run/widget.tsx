@@ -158,7 +158,7 @@ function Options({
             <span>
               <b dir="auto">{showHidden(option.label)}</b>{' '}
               {option.recommended && <span class="badge complete">Recommended</span>}
-              {isRejection(option.records?.type) && <span class="badge bad">Rejects</span>}
+              {isRejection(option.records?.type) && <span class="badge bad">Records a rejection</span>}
               {option.detail && <span class="pre-wrap">{showHidden(option.detail)}</span>}
               <Effect {...option} replaces={option.replaces.filter((one) => !isCommon(one))} />
               {option.opens && <small>Then asks: {showHidden(option.opens.title)}</small>}
