@@ -1,27 +1,19 @@
 // The two promises of docs/reference/compatibility.md, held against what each release stored.
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { walk } from '../../src/base/fs/files.ts';
 import { STATUSES } from '../../src/engine/state.ts';
 import { Runtime, serveReview } from '../../src/index.ts';
 import { listFiles } from '../releases/file-list.js';
-import { beginHistory } from '../releases/history.js';
-import { projectWithWorktrees, RELEASES, storedJson } from '../releases/restore.js';
+import { projectWithWorktrees, RELEASES, storedJson, storedProject } from '../releases/restore.js';
 import { ENV, project, ROOT, withSandboxIfAny, worktreeOf } from '../support/project.js';
 
 const versions = readdirSync(RELEASES).filter((name) => /^\d/.test(name));
 const by = { name: 'lead' };
 
 function copyOf(version) {
-  const place = project();
-  cpSync(join(RELEASES, version, 'project'), place.root, { recursive: true });
-  // 0.1.0 had not committed its settings, and kept its state in the project's tree.
-  if (version === '0.1.0') beginHistory(place.root, 'workflow.yaml');
-  else {
-    beginHistory(place.root);
-    cpSync(join(RELEASES, version, 'state'), place.path('.git/runthrough'), { recursive: true });
-  }
+  const place = storedProject(version);
   return { ...place, runtime: new Runtime({ root: place.root, env: ENV }) };
 }
 
@@ -42,7 +34,7 @@ describe.each(versions)('what %s stored', (version) => {
   test('gives all that it gave, and stays as it is', () => {
     const place = copyOf(version);
     const before = filesOf(place);
-    const said = JSON.parse(stored('said.json').replaceAll('"/project', `"${place.root}`));
+    const said = storedJson(`${version}/said.json`, place.folders);
     expect(said.list.map(({ status }) => status)).toEqual(expect.arrayContaining([...STATUSES]));
     for (const [question, answer] of Object.entries(said)) expect(place.json(question), question).toMatchObject(answer);
     expect(filesOf(place)).toMatchObject(before);
@@ -108,6 +100,29 @@ describe.each(versions)('what %s stored', (version) => {
         });
     const now = flagsIn(readFileSync(join(ROOT, 'docs/reference/commands.md'), 'utf8'));
     expect(flagsIn(stored('commands.md')).filter((one) => !now.includes(one))).toEqual([]);
+  });
+});
+
+describe.each(versions.slice(1))('what else %s stored', (version) => {
+  test('has a review in a worktree, whose snapshot still holds', async () => {
+    const place = copyOf(version);
+    const tree = worktreeOf(place, 'built');
+    tree.write('src/count.txt', 'Four towns\n');
+    expect((await place.runtime.evidence('built')).drifted).toEqual(['src/count.txt']);
+    tree.write('src/count.txt', 'Three towns\n');
+    expect(place.json('approve built').status).toBe('complete');
+    expect(place.git('show', 'runthrough/built:src/count.txt')).toBe('Three towns\n');
+  });
+
+  test('has children that finish, and a query that was saved', () => {
+    const place = withSandboxIfAny(copyOf(version));
+    place.write('runs/parallel/reviews/right/review.md', 'No findings\n');
+    for (const words of ['complete parallel.right', 'complete for_each.2']) expect(place.cli(words).status).toBe(0);
+    expect(place.json('advance parallel').phase).toBe('build');
+    expect(place.json('advance for_each').status).toBe('awaiting_review');
+    const tree = worktreeOf(place, 'for_each');
+    expect([tree.read('src/towns.txt'), tree.read('src/villages.txt')]).toEqual(['Three\n', 'None\n']);
+    expect(place.cli('sql search towns --kind memory').stdout).toContain("name = 'Porto'");
   });
 });
 

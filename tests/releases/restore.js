@@ -1,9 +1,9 @@
 // Puts what a release stored into temporary folders, as it was.
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { project, ROOT } from '../support/project.js';
 import { writeFiles } from './file-list.js';
-import { importHistory } from './history.js';
+import { beginHistory, importHistory } from './history.js';
 
 export const RELEASES = join(ROOT, 'tests/releases');
 
@@ -20,4 +20,26 @@ export function projectWithWorktrees() {
   writeFiles(place.root, storedJson('0.1.0/worktrees/files.json', { '/project': place.root }));
   for (const id of ['working', 'in_review', 'complete']) place.git('-C', `.runthrough/worktrees/${id}`, 'reset');
   return place;
+}
+
+/** A release's stored project, with the real `folders` for `storedJson`. */
+export function storedProject(version) {
+  const place = project();
+  const stored = (name) => join(RELEASES, version, name);
+  cpSync(stored('project'), place.root, { recursive: true });
+  // 0.1.0 had not committed its settings, and kept its state in the project's tree.
+  if (version === '0.1.0') {
+    beginHistory(place.root, 'workflow.yaml');
+    return { ...place, folders: { '/project': place.root } };
+  }
+  const home = project().root;
+  const folders = { '"/project': `"${place.root}`, ': /project': `: ${place.root}`, '/state-home': home };
+  importHistory(place.root, readFileSync(stored('history.txt')));
+  cpSync(stored('state'), place.path('.git/runthrough'), { recursive: true });
+  const worktrees = storedJson(`${version}/worktrees.json`, folders);
+  writeFiles(place.root, worktrees.project);
+  writeFiles(home, worktrees['state-home']);
+  for (const path of Object.keys(worktrees['state-home']).filter((one) => one.endsWith('/.git')))
+    place.git('-C', join(home, path, '..'), 'reset');
+  return { ...place, folders };
 }

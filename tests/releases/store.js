@@ -238,7 +238,7 @@ const worktrees = {
   'state-home': listFiles(stateHome, (path) => /^runthrough($|\/worktrees)/.test(path)),
 };
 const json = (value) => `${JSON.stringify(value, null, 1).replaceAll(top, '')}\n`;
-const isKept = (path) => !/\/(\.git|database|worktrees-folder)$/.test(path);
+const isKept = (path) => !/\/(\.git|\.gitignore|database|worktrees-folder)$/.test(path);
 cpSync(place, join(out, 'project'), { recursive: true, filter: isKept });
 // Git tracks nothing inside a folder named .git.
 cpSync(join(place, '.git/runthrough'), join(out, 'state'), { recursive: true, filter: isKept });

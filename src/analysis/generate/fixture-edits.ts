@@ -39,7 +39,7 @@ export function editToMeet(path: string, text: string, { condition, holds }: Fil
     case 'field_equals': {
       const { field, value } = condition;
       if (value === undefined) return withField(path, text, field, holds ? PLACEHOLDER : undefined);
-      return withField(path, text, field, holds ? value : `Not ${value}`);
+      return withField(path, text, field, valueFor(value, holds));
     }
     case 'file_lists': {
       const items = [itemWith(condition.uses)];
@@ -49,6 +49,13 @@ export function editToMeet(path: string, text: string, { condition, holds }: Fil
     default:
       return holds ? text : UNPARSABLE;
   }
+}
+
+/** A value that is written as this text, or another of its type, since a schema may ask for that type. */
+function valueFor(text: string, isEqual: boolean): unknown {
+  if (text === 'true' || text === 'false') return (text === 'true') === isEqual;
+  if (String(Number(text)) === text && Number.isFinite(Number(text))) return Number(text) + (isEqual ? 0 : 1);
+  return isEqual ? text : `Not ${text}`;
 }
 
 /** Lines to add to a text's end so that it meets a constraint. */

@@ -12,3 +12,10 @@ export function fenced(text: string, language = ''): string {
 /** Inserts an invisible character, so that GitHub finds no mention or issue in a title or a commit message. */
 export const escapeMentions = (text: string): string =>
   text.replace(/@(?=\w)|#(?=\d)|\bGH-(?=\d)|\/(?=(?:issues|pull)\/\d)/gi, '$&\u2060');
+
+/** Markdown for a terminal, where the backslash of an escape would be read as part of a name. Code stays as it is. */
+export const withoutEscapes = (markdown: string): string =>
+  markdown.replace(
+    /^ *(`{3,}).*\n[\s\S]*?^ *\1$|`[^`\n]*`|\\([!-/:-@[-`{-~])/gm,
+    (whole, _fence, escaped?: string) => escaped ?? whole,
+  );

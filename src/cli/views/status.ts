@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { displayPath } from '../../base/fs/paths.js';
+import { withoutEscapes } from '../../base/text/markdown.js';
 import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import { formatUsage } from '../../base/usage.js';
@@ -230,7 +231,7 @@ export function reviewLines(
 
 /** The views that extensions provide, each as a section. */
 export function viewLines(views: ReviewSummary['views'] = []): OutputLine[] {
-  return views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(body)));
+  return views.flatMap(({ title, body }) => section(firstLine(title, 200), quoted(withoutEscapes(body))));
 }
 
 function widgetLines(widget: NonNullable<RunSummary['widget']>, located: (artifact: string) => string): OutputLine[] {

@@ -314,6 +314,25 @@ test('a suggestion reuses a widget whose options name the decisions, and says wh
   expect(about('need not produce').lacks).toContain('expect "blocked: a.md is empty"');
 });
 
+test("a suggested fixture's field has the type that its schema asks for", () => {
+  const prerequisites = [
+    { file_validates: ['v.json', 'V'] },
+    { field_equals: ['v.json', 'ok', true] },
+    { field_equals: ['v.json', 'left', 0] },
+  ];
+  const place = project({
+    'v.yaml': { required: ['name'], properties: { ok: { type: 'boolean' }, left: { type: 'integer' } } },
+    'workflow.yaml': {
+      schema_version: 1,
+      schemas: { V: 'v.yaml' },
+      phases: [{ id: 'c', artifacts_out: ['v.json'], prerequisites }],
+    },
+    'scenarios/one/scenario.yaml': { steps: [], expect: { status: 'working' } },
+  });
+  expect(place.json('test --mutate --suggest scenarios').suggestions.filter(({ lacks }) => lacks)).toEqual([]);
+  expect(place.json('test --mutate').mutation.survivors).toEqual([]);
+});
+
 test('children, appends, drafts, labels, rounds and inputs are covered and mutated, and suggestions kill each mutant', () => {
   const call = { workflow: 'child.yaml' };
   const place = project({

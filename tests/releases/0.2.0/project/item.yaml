@@ -1,0 +1,3 @@
+schema_version: 1
+phases:
+  - { id: work, writes: [src/**], advance: auto }

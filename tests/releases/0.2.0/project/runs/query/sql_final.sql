@@ -1,0 +1,1 @@
+select name from towns where name = 'Porto'

@@ -1,0 +1,2 @@
+create table towns (name text);
+insert into towns values ('Århus'), ('Zürich'), ('Porto');

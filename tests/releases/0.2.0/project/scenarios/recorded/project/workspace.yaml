@@ -1,0 +1,2 @@
+schema_version: 1
+relational: { transport: embedded, load: [db.sql] }
