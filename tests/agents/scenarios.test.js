@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { runScenario as runBuilt } from '../../dist/index.js';
 import { adapterNamed } from '../../src/agents/registry.ts';
 import { systemPrompt } from '../../src/agents/supervisor/prompts.ts';
 import { discoverScenarios, runScenario, ScriptedModel } from '../../src/index.ts';
@@ -33,8 +34,10 @@ describe.each(AGENTS)('through %s', (agent) => {
       const { walk, repeats } = surveys.get(scenario);
       const isShipped = SHIPPED.includes(scenario);
       // Repeats can be left out only of the source's player, and the built one is quicker.
-      const player = playsRepeats ? undefined : runScenario;
-      const play = () => (isShipped ? expectSameTrace(scenario, options, player) : runScenario(scenario, options));
+      const player = playsRepeats ? runBuilt : runScenario;
+      // A recording is made from the ledger, so the programs take turns at having their runs recorded.
+      const isRecorded = isShipped && AGENTS[SHIPPED.indexOf(scenario) % AGENTS.length] === agent;
+      const play = () => (isRecorded ? expectSameTrace(scenario, options, player) : player(scenario, options));
       const through = await (playsRepeats ? play() : without(repeats, play));
       expect(through.walk).toEqual(walk);
       if (isShipped) expect(through.usage.turns).toBeGreaterThan(0);

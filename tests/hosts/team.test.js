@@ -114,7 +114,8 @@ describe.runIf(POSTGRES_BIN)('on several hosts', () => {
       await eventually(
         () =>
           expect(workers.slice(1).map((one) => one.soFar())).toEqual([
-            expect.stringContaining('taken over'),
+            // If it was frozen in the middle of a query, that query's timeout ends its job first.
+            expect.stringMatching(new RegExp(`taken over|${victims[1]}: The store .* cannot be reached`)),
             expect.stringContaining('cannot be reached'),
           ]),
         running,

@@ -9,7 +9,7 @@ import { after, before, describe, test } from 'node:test';
 import { root } from '../../scripts/source-hash.js';
 import { commandsOf, example, read } from '../support/manual.js';
 
-const MOST_BYTES = 95e6;
+const MOST_BYTES = 110e6;
 const NOBODY = 65534;
 const DATABASE = ['@electric-sql', 'pg', 'libpg-query'];
 

@@ -321,7 +321,10 @@ test("a suggested fixture's field has the type that its schema asks for", () => 
     { field_equals: ['v.json', 'left', 0] },
   ];
   const place = project({
-    'v.yaml': { required: ['name'], properties: { ok: { type: 'boolean' }, left: { type: 'integer' } } },
+    'v.yaml': {
+      required: ['name'],
+      properties: { name: { type: 'string' }, ok: { type: 'boolean' }, left: { type: 'integer' } },
+    },
     'workflow.yaml': {
       schema_version: 1,
       schemas: { V: 'v.yaml' },
