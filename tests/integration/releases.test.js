@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { HAS_SANDBOX } from '../../scripts/programs.js';
 import { walk } from '../../src/base/fs/files.ts';
 import { STATUSES } from '../../src/engine/state.ts';
 import { Runtime, serveReview } from '../../src/index.ts';
@@ -53,6 +54,8 @@ describe.each(versions)('what %s stored', (version) => {
     for (const [id, command] of Object.entries(NEXT))
       expect(await runtime.execute(id, { ...command, by }), id).toMatchObject({ outcome: 'accepted' });
 
+    // Since 0.2.0 a run pins its sandbox, and its gate's command needs one.
+    if (version !== '0.1.0' && !HAS_SANDBOX) return;
     write('runs/working/plan.md', 'Lost');
     await runtime.execute('working', { kind: 'restore', by });
     write('runs/working/plan.md', read('runs/working/plan.md').replace('[ ]', '[x]'));
@@ -189,7 +192,7 @@ describe('the worktree runs that 0.1.0 left', () => {
   });
 
   test('keep the review from approving code that has changed since', () => {
-    const place = projectWithWorktrees();
+    const place = withSandboxIfAny(projectWithWorktrees());
     worktreeOf(place, 'in_review').write('src/whom.cjs', "module.exports = 'nobody';\n");
     expect(place.cli('approve in_review')).toMatchObject({ status: 1, all: expect.stringContaining('src/whom.cjs') });
   });
@@ -230,12 +233,12 @@ describe('a newer format is refused by that name, and untouched:', () => {
   const VERSION = ['schema_version: 1', 'schema_version: 2'];
   test.each([
     [LEDGER, 'approve in_review', ['"format":1', '"format":2']],
-    ['runs/complete/attestation.json', 'verify complete --complete', ['"format": 1', '"format": 3']],
+    ['runs/complete/attestation.json', 'verify complete --complete', [/"format": ?2/, '"format": 3']],
     ['workflow.yaml', 'start . Task', VERSION],
     ['runthrough.yaml', 'start . Task', [/^/, 'schema_version: 2\n']],
     ['workspace.yaml', 'sql index', VERSION],
     ['scenarios/recorded/scenario.yaml', 'test --update', VERSION],
-    ['memory.jsonl', 'sql memory list', ['"format": 1', '"format": 2']],
+    ['memory.jsonl', 'sql memory list', ['"format":1', '"format":2']],
     ['values.bin', 'sql index', [/values \d+/, 'values 99']],
   ])('%s', (name, command, [now, later]) => {
     const place = copyOf(versions.at(-1));

@@ -1,10 +1,12 @@
 // Each row of the default policy, on real commands. The agent works over MCP, which needs no agent program.
+
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { hasSandbox } from '../../../scripts/has-sandbox.js';
+import { commandLines } from '../../support/command-lines.js';
 import { project } from '../../support/project.js';
 import { agentAt, fetching, registry, serving, USERS } from '../../support/sandbox.js';
 
@@ -201,7 +203,7 @@ describe.skipIf(!hasSandbox()).each(USERS)('as %s', (user) => {
       env: { CLI: new URL('../../../dist/cli.cjs', import.meta.url).pathname },
     });
     expect(await run.call('complete')).toContain('awaits review');
-    expect(execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })).not.toContain(name);
+    expect(commandLines()).not.toContain(name);
     expect([run.json('status r').status, existsSync(run.path('out/started'))]).toEqual(['awaiting_review', true]);
   });
 
@@ -310,7 +312,7 @@ describe('a machine with no sandbox', () => {
   const bare = () => {
     const bin = project();
     for (const name of ['git', 'sh', 'touch'])
-      symlinkSync(execFileSync('sh', ['-c', `which ${name}`], { encoding: 'utf8' }).trim(), bin.path(name));
+      symlinkSync(execFileSync('sh', ['-c', `command -v ${name}`], { encoding: 'utf8' }).trim(), bin.path(name));
     return bin;
   };
   const workflow = { schema_version: 1, ...gated('touch "ran$DEPLOY_TOKEN"', { shell: true }) };

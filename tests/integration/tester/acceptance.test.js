@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { HAS_SANDBOX, PYTHON } from '../../../scripts/programs.js';
 import { loadWorkflow, Runtime } from '../../../src/index.ts';
+import { commandLines } from '../../support/command-lines.js';
 import { ENV, OWNER, project } from '../../support/project.js';
 import { serving } from '../../support/sandbox.js';
 
@@ -161,7 +162,7 @@ test('a component that is never ready is ended, and one that did not exist at th
   const name = `never-${Math.random()}`;
   const hanging = `${service('')}process.title = '${name}'.slice(0, 14);`;
   expect((await run.submit('later.mjs', hanging)).reasons.join()).toContain('did not answer at /ready within 4 s');
-  expect(execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' })).not.toContain(name.slice(0, 14));
+  expect(commandLines()).not.toContain(name.slice(0, 14));
   await run.submit('later.mjs', service("'/new': () => 'new', '/ready': () => ''"));
   await run.submit('checks (all)/new.test.mjs', TESTS);
   await run.act('complete');
