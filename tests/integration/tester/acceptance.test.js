@@ -1,4 +1,3 @@
-import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { HAS_SANDBOX, PYTHON } from '../../../scripts/programs.js';
