@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
@@ -121,14 +121,25 @@ function moving(to) {
   };
 }
 
+/** A start queues its run in a second step, once it is ready for a worker. */
+function queueIfStarted(place) {
+  if (place.json('list').some(({ queued }) => !queued)) place.cli('queue r');
+}
+
+/** `clean` first commits what is loose, and then removes the worktree. */
+function cleanAgain(place) {
+  expect(place.cli('clean').status).toBe(0);
+  expect(place.git('show', '--format=', '--name-status', 'runthrough/r')).toBe('A\tnotes.txt\n');
+}
+
 /**
- * Each command that writes, with a project for it. `tidy` is the advice that it may give when it is tried again. `rest` is the
- * second step of a start, which waits until the run is ready for a worker.
+ * Each command that writes, with a project for it. `tidy` is the advice that it may give when it is tried again. One that
+ * takes two steps has `finish`, for a kill between them.
  */
 const COMMANDS = [
   ['start . Task --id r', files()],
   ['start . Task --id r --worktree', files(), { tidy: 'Use another id, or remove them' }],
-  ['start . Task --id r --queue', files(), { rest: 'queue r' }],
+  ['start . Task --id r --queue', files(), { finish: queueIfStarted }],
   ['complete', after()],
   ['approve', after('complete')],
   ['approve r', after('complete', { worktree: true })],
@@ -152,7 +163,7 @@ const COMMANDS = [
   ['accept', after('stray')],
   ['advance', unclaimed],
   ['sync', behind],
-  ['clean', finished],
+  ['clean', finished, { finish: cleanAgain }],
   ['tester render-cards', withOldCards],
 ];
 if (POSTGRES_URL) COMMANDS.push(['store import', moving('store')], ['store export', moving('files')]);
@@ -233,8 +244,8 @@ async function holdingsIn(runtime, place) {
     /^(?!\.git\/)|^\.git\/runthrough\/(sql|runs\/r\/archive)\//.test(path);
   const paths = [...[...walk(place.root)].map((path) => [path, path]), ...inWorktrees].filter(isTheirs);
   const timeless = (path) =>
-    place
-      .read(path)
+    readFileSync(place.path(path), 'latin1')
+      .replace(/checkedAtN.{8}/s, '')
       .replaceAll(basename(place.root), '')
       .replace(/\d{4}-\d\d-\d\d[T ][\d:.]+Z?|\b[\da-f]{40,64}\b/g, '');
   return { runs, files: Object.fromEntries(paths.map(([name, path]) => [name, timeless(path)])) };
@@ -246,7 +257,7 @@ const moments = fc.sample(fc.noBias(fc.nat(999)), { seed, numRuns: numRuns * 20 
 test.for(COMMANDS)(
   '%s, killed at any moment, loses nothing',
   { timeout: 3_600_000 },
-  async ([command, prepare, { tidy, rest } = {}]) => {
+  async ([command, prepare, { tidy, finish } = {}]) => {
     const unharmed = await prepare();
     const before = await holdings(unharmed);
     const { status, writingMs } = await killed(unharmed, command);
@@ -259,7 +270,7 @@ test.for(COMMANDS)(
       const { wasKilled, hasAnswered, writingMs } = await killed(place, command, (span * (moments.pop() ?? 0)) / 1000);
       if (wasKilled) kills += 1;
       else span = writingMs;
-      if (rest && !hasAnswered && place.json('list').some(({ queued }) => !queued)) place.cli(rest);
+      if (!hasAnswered) finish?.(place);
       const found = await holdings(place);
       const hasLanded = JSON.stringify(found) === JSON.stringify(expected);
       if (hasAnswered) expect(found).toEqual(expected);
