@@ -383,7 +383,7 @@ test('git logs in over HTTP, and the agent has no token and no way to one', asyn
     readdirSync(it.home.path('tmp')).find((name) => name.startsWith('runthrough-tester')),
   );
   expect(spawnSync('grep', ['-r', '-e', TOKEN, '-e', login, clone]).status).toBe(1);
-  const looking = `env; cat /proc/*/environ ${it.path('docker/config.json')}; ls .git ..; echo > README.md; echo Looked`;
+  const looking = `exec 2>&1; env; cat /proc/*/environ ${it.path('docker/config.json')}; ls .git ..; echo > README.md; echo Looked`;
   it.model.add(shell(looking), read(it.path('docker/config.json')), read('.git/config'), ...WRITES);
   expect((await reply).body.accepted).toBe(true);
   expect([1, 2, 3].map(it.told)).toEqual(
