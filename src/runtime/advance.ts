@@ -5,7 +5,7 @@ import { maskerFor } from '../base/text/secrets.js';
 import type { Comment } from '../engine/commands.js';
 import { hasAgent } from '../engine/rules/children.js';
 import { isOpen, unfinishedChildren } from '../engine/state.js';
-import { COMMENT } from './command-schemas.js';
+import { COMMENT } from './commands/schemas.js';
 import { accepted, type Result } from './result.js';
 import type { RunHandle } from './run-handle.js';
 import { isPermanent } from './tracker/types.js';
@@ -34,11 +34,11 @@ export async function advanceRun(handle: RunHandle): Promise<Result> {
 
 /** Resolves to whether the parent has to wait. It need not once every child has finished, or one cannot. */
 async function advanceChildren(handle: RunHandle): Promise<boolean> {
-  const { family, storage } = handle;
+  const { family } = handle;
   const advanced = new Set<string>();
   const next = async (): Promise<string | undefined> => {
     const id = unfinishedChildren((await handle.read()).state).find((child) => !advanced.has(child.id))?.id;
-    return id !== undefined && (await storage.store.version(id)) !== undefined ? id : undefined;
+    return id !== undefined && (await family.handleOf(id).storage.exists()) ? id : undefined;
   };
   let isStuck = false;
   for (let id = await next(); id !== undefined; id = await next()) {

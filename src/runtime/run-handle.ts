@@ -14,7 +14,8 @@ import { workflowTree } from '../workflow/children.js';
 import { hasPrivatePhases } from '../workflow/privacy.js';
 import { artifactsDirOf, lookUp, SETUP_COMMAND } from '../workflow/workflow.js';
 import { type Family, hasFamily } from './children/family.js';
-import { INHERITED, JUDGING, RETRIED, WITHOUT_FILES, WITHOUT_WORKER } from './command-kinds.js';
+import { INHERITED, JUDGING, RETRIED, WITHOUT_FILES, WITHOUT_WORKER } from './commands/kinds.js';
+import { whyTooLong } from './commands/text-limit.js';
 import { recordCommand } from './facts/command-recording.js';
 import { FactLoader, type RuntimeDeps } from './facts/fact-loader.js';
 import { type LastStop, lastStop, recordStop } from './facts/last-stop.js';
@@ -32,7 +33,6 @@ import type { RunStorage } from './run-storage.js';
 import type { NamedObjects } from './sharing/capture.js';
 import type { SharedFiles } from './sharing/shared-files.js';
 import { onlyAtHome, superviseRun } from './supervise-run.js';
-import { whyTooLong } from './text-limit.js';
 import { deliverOutbox } from './tracker/outbox.js';
 import type { Tracker } from './tracker/types.js';
 

@@ -23,7 +23,7 @@ import type { Workflow } from '../workflow/workflow.js';
 import { advanceRun, pollRun, takeComment } from './advance.js';
 import { Family } from './children/family.js';
 import type { Cleaned } from './clean.js';
-import { checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './command-schemas.js';
+import { checkCommand, checkStart, PERSON, RUNTIME_OPTIONS, SINCE } from './commands/schemas.js';
 import { agentOrigin } from './guard/process-origin.js';
 import { openStore } from './open-store.js';
 import type { RuntimeOptions, StartOptions } from './options.js';

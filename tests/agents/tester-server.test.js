@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { HAS_IMAGE_TOOLS } from '../../scripts/programs.js';
-import { DONE, descendants, dialect, unlessEnded, until } from '../support/agents.js';
+import { DONE, descendants, dialect, until } from '../support/agents.js';
 import { expectedImage } from '../support/orchestrator.js';
+import { unlessEnded } from '../support/processes.js';
 import { CAPABILITY, PROPOSAL, SIDECAR } from '../support/tester.js';
 import { actor, proposing, TOKEN } from '../support/tester-server.js';
 

@@ -4,6 +4,7 @@ import { PROGRAMS, requireOffline } from '../../scripts/offline.js';
 import { adapterNamed } from '../../src/agents/registry.ts';
 import { ScriptedModel } from '../../src/index.ts';
 import { wireName } from '../../src/runtime/tools/call.ts';
+import { unlessEnded } from './processes.js';
 import { project, started } from './project.js';
 import { pathIn } from './review.js';
 
@@ -109,14 +110,4 @@ export function descendants(pid) {
     ),
   );
   return children.flatMap((child) => [child, ...descendants(child)]);
-}
-
-/** A list that is read from /proc. A process or thread may end at any moment, and then gives none. */
-export function unlessEnded(read) {
-  try {
-    return read();
-  } catch (error) {
-    if (['ENOENT', 'ESRCH'].includes(error.code)) return [];
-    throw error;
-  }
 }

@@ -1,5 +1,5 @@
 import { exitedWithZero } from '../environment/clean-copy.js';
-import { isLoadError, type ReportedTest } from '../runners/types.js';
+import { hasFailure, isLoadError, type ReportedTest } from '../runners/types.js';
 import type { SuiteRun } from './test-runner.js';
 
 /** The tests that failed in a run. */
@@ -44,7 +44,7 @@ export function withoutFlakes(first: SuiteRun, second: SuiteRun): { run: SuiteRu
   ];
   // A test that fails only the second time is flaky too.
   const late = failuresOf(second).filter(({ id }) => known.get(id)?.outcome === 'passed');
-  const isExplained = late.length > 0 && !tests.some(({ outcome }) => outcome === 'failed');
+  const isExplained = late.length > 0 && !hasFailure(tests);
   return {
     run: { ...second, tests, result: isExplained ? { exit: 0, output: second.result.output } : second.result },
     flaky: [...flaky, ...late],

@@ -11,7 +11,7 @@ import { checkOptions, INTERNAL, LIST } from '../../base/check-arguments.js';
 import { messageOf, RunthroughError, systemCode, toUserError } from '../../base/errors.js';
 import { packageRoot } from '../../base/fs/package-root.js';
 import type { Person } from '../../engine/commands.js';
-import { PERSON } from '../../runtime/command-schemas.js';
+import { PERSON } from '../../runtime/commands/schemas.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import { Agents, type RunLauncher } from './agents.js';
 import { authenticate, requireOwnSite, type SignedIn, singleToken } from './auth.js';

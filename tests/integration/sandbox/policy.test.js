@@ -6,7 +6,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, statSync, symlinkSync
 import { createServer } from 'node:net';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { hasSandbox } from '../../../scripts/has-sandbox.js';
-import { commandLines } from '../../support/command-lines.js';
+import { commandLines } from '../../support/processes.js';
 import { project } from '../../support/project.js';
 import { agentAt, fetching, registry, serving, USERS } from '../../support/sandbox.js';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { HAS_SANDBOX, PYTHON } from '../../../scripts/programs.js';
 import { loadWorkflow, Runtime } from '../../../src/index.ts';
-import { commandLines } from '../../support/command-lines.js';
+import { commandLines } from '../../support/processes.js';
 import { ENV, OWNER, project } from '../../support/project.js';
 import { serving } from '../../support/sandbox.js';
 

@@ -1,10 +1,10 @@
 // The schemas of what the public Runtime is given.
 
 import * as z from 'zod/mini';
-import { CALLBACK, checkArgument, fields, INTERNAL, LIST } from '../base/check-arguments.js';
-import { RunthroughError } from '../base/errors.js';
-import type { AgentCommand, ReviewerCommand } from '../engine/commands.js';
-import type { RuntimeOptions, StartOptions } from './options.js';
+import { CALLBACK, checkArgument, fields, INTERNAL, LIST } from '../../base/check-arguments.js';
+import { RunthroughError } from '../../base/errors.js';
+import type { AgentCommand, ReviewerCommand } from '../../engine/commands.js';
+import type { RuntimeOptions, StartOptions } from '../options.js';
 
 const [text, integer, flag] = [z.string(), z.int('a whole number'), z.boolean()];
 const note = text;

@@ -1,12 +1,13 @@
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 
-function commandLineOf(pid) {
+/** A list that is read from /proc. A process or thread may end at any moment, and then gives none. */
+export function unlessEnded(read) {
   try {
-    return readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ');
-  } catch {
-    // It has ended since it was listed.
-    return '';
+    return read();
+  } catch (error) {
+    if (['ENOENT', 'ESRCH'].includes(error.code)) return [];
+    throw error;
   }
 }
 
@@ -14,5 +15,7 @@ function commandLineOf(pid) {
 export function commandLines() {
   if (process.platform !== 'linux') return execFileSync('ps', ['-eo', 'args'], { encoding: 'utf8' });
   const pids = readdirSync('/proc').filter((name) => /^\d+$/.test(name));
-  return pids.map(commandLineOf).join('\n');
+  return pids
+    .flatMap((pid) => unlessEnded(() => readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ')))
+    .join('\n');
 }

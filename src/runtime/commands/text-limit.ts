@@ -1,5 +1,5 @@
-import type { Command } from '../engine/commands.js';
-import { LIMITS } from '../input/limits.js';
+import type { Command } from '../../engine/commands.js';
+import { LIMITS } from '../../input/limits.js';
 
 /** Names a text in a command that is over the limit, if one is. */
 export function whyTooLong(command: Command): string | undefined {

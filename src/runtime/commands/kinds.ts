@@ -1,5 +1,5 @@
 // How the command loop treats each kind of command.
-import type { Command } from '../engine/commands.js';
+import type { Command } from '../../engine/commands.js';
 
 /** These commands mean the same wherever the run has got to in the meantime, so they are retried after a race. */
 export const RETRIED = new Set<Command['kind']>([
