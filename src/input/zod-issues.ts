@@ -52,7 +52,7 @@ function explain(issue: Issue, root: unknown, path: ValuePath): ValidationError[
     const what = typeof path.at(-1) === 'number' ? 'an item' : `"${String(path.at(-1))}"`;
     return [{ path, message: `${what} is missing.`, remedy: `Add it, as ${describeExpected([issue])}.` }];
   }
-  if (value === null && path.length === 0)
+  if (value === null && path.length === 0 && describeExpected([issue]) !== 'a list')
     return [{ path, message: 'this is blank.', remedy: 'Write its keys, as "key: value".' }];
   if (issue.code === 'invalid_union') {
     const fitting = issue.errors.find((branch) => !isWrongKind(branch));
@@ -61,7 +61,7 @@ function explain(issue: Issue, root: unknown, path: ValuePath): ValidationError[
   if (issue.code === 'invalid_union' || issue.code === 'invalid_type') {
     const kind = describeExpected([issue]);
     const quote = isMapping(value) && kind === 'text' ? ' Put quotes around text that holds ": ".' : '';
-    const example = typeof value === 'string' && value.length < 60 && kind.includes('a list');
+    const example = typeof value === 'string' && value.length < 60 && path.length > 0 && kind.includes('a list');
     const words = path.at(-2) === 'commands' || path.at(-1) === 'argv' ? String(value).split(/\s+/) : [value];
     const remedy = `Write ${kind} here${example ? `, such as [${words.join(', ')}]` : ''}.${quote}`;
     return [{ path, message: `this is ${kindOf(value)}.`, remedy }];

@@ -60,10 +60,7 @@ class Prover {
     const oldSuite = old instanceof SetupFailure ? { ...suite, tree: session.old.tree } : old;
     if (old instanceof SetupFailure)
       proof.notes.push('The old dependencies could not be installed, so the old code ran on the new ones.');
-    if (suite.dependencies.usesInstalled)
-      proof.notes.push(
-        'The packages that are installed were used as they are. With a lock file or commands.setup, they would be installed afresh.',
-      );
+    proof.notes.push(...suite.dependencies.notes);
 
     let baseline = await session.baseline(oldSuite);
     const now = await session.runTwiceIf('Running the tests', suite, (run) => hasNewFailure(baseline.run, run));

@@ -12,10 +12,12 @@ import { offline } from '../checkout/git/safe-environment.js';
 import { WorkingFiles } from '../checkout/git/working-files.js';
 import type { Run } from '../engine/commands.js';
 import { isOpen } from '../engine/state.js';
+import { LOCAL_FILES } from '../store/layout.js';
 import { isClutter } from '../workflow/workflow.js';
 import { snapshotsInUse } from './files/base-move.js';
 import { baseRefOf } from './files/child-worktree.js';
 import { commitWorktree } from './files/commits.js';
+import { keepIgnored } from './files/ignored-files.js';
 import { wholeRepository } from './files/merge-into.js';
 import { snapshotsIn, treesOf } from './files/snapshot.js';
 import { forgetWorktree } from './files/worktree.js';
@@ -24,8 +26,8 @@ import type { RunHandle } from './run-handle.js';
 /** What `clean` did for one run, or why it `kept` all of it. */
 export interface Cleaned {
   id: string;
-  /** The folder that was removed, and the branch that has its work. */
-  worktree?: { path: string; branch: string; hadLooseWork: boolean };
+  /** The folder that was removed, the branch that has its work, and the folder that has its `ignored` files, if any. */
+  worktree?: { path: string; branch: string; hadLooseWork: boolean; ignored?: string };
   refs: number;
   kept?: string;
 }
@@ -70,7 +72,8 @@ async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cl
   const { home, env, hasLostWorktree } = handle.project;
   const layout = gitLayoutOf(home, env);
   if (!layout) return { refs: 0 };
-  const removed = worktree && !hasLostWorktree ? await removeWorktree(handle, await handle.open()) : undefined;
+  const removed =
+    worktree && !hasLostWorktree ? await removeWorktree(handle, await handle.open(), layout.top) : undefined;
   if (worktree) {
     const worktrees = await handle.project.worktreesDir();
     removeFolder(trashOf(worktrees, id));
@@ -89,8 +92,8 @@ async function cleanRun(handle: RunHandle, needed: Set<string>): Promise<Omit<Cl
 
 const trashOf = (worktrees: string, id: string): string => join(worktrees, `.${id}.removed`);
 
-/** Each step leaves the work whole: it is committed, the artifacts are copied, and the folder goes with one rename. */
-async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['worktree']> {
+/** Each step leaves the work whole: it is committed, artifacts and ignored files are copied, and the folder goes with one rename. */
+async function removeWorktree(handle: RunHandle, run: Run, mainTop: string): Promise<Cleaned['worktree']> {
   const { project, storage } = handle;
   const { id, seq, worktree } = run.state;
   const repository = await wholeRepository(project);
@@ -113,8 +116,8 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
   if (hadLooseWork)
     await commitWorktree(project, run, { trailer: `Runthrough-Loose: ${id} ${seq} ${Date.now()}`, isLoose: true });
   // A scan also sees the files at which git has been told not to look.
-  const unstaged = (await WorkingFiles.scan(repository)).differing;
-  const left = [...unstaged, ...(await loose()).split('\n').map((line) => line.slice(3))].find(
+  const files = await WorkingFiles.scan(repository);
+  const left = [...files.differing, ...(await loose()).split('\n').map((line) => line.slice(3))].find(
     (path) => path && !isClutter(path),
   );
   if (left !== undefined)
@@ -128,11 +131,13 @@ async function removeWorktree(handle: RunHandle, run: Run): Promise<Cleaned['wor
   const { dir } = handle.facts(run).reader;
   removeFolder(kept);
   if (entryAt(dir)) cpSync(dir, kept, { recursive: true, verbatimSymlinks: true });
+  const to = storage.localPath(LOCAL_FILES.ignored(seq));
+  const ignored = keepIgnored(files, { mainTop, except: dir, to }) > 0 ? to : undefined;
   const trash = trashOf(await project.worktreesDir(), id);
   removeFolder(trash);
   renameSync(top, trash);
   await handle.read();
-  return { path: top, branch: worktree.branch, hadLooseWork };
+  return { path: top, branch: worktree.branch, hadLooseWork, ignored };
 }
 
 const snapshotsEver = async (handle: RunHandle): Promise<string[]> => snapshotsIn(await handle.entriesSince(0));

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { readIfPresent } from '../base/fs/files.js';
-import { isLoopback } from '../workflow/sandbox.js';
+import { isThisMachine } from '../workflow/sandbox.js';
 import { conceals, ruleFor } from './policy.js';
 import type { DeniedAccess, Policy } from './types.js';
 
@@ -50,7 +50,7 @@ function networkDenial(line: string, { network }: Policy): DeniedAccess | undefi
   if (network.hosts === 'all') return undefined;
   const host = UNRESOLVED.exec(line)?.[1]?.toLowerCase();
   // A program that looks up an allowed host does not use the proxy, and only the whole network helps it.
-  if (host && !isLoopback(host)) return { kind: 'host', target: network.hosts.includes(host) ? 'all' : host };
+  if (host && !isThisMachine(host)) return { kind: 'host', target: network.hosts.includes(host) ? 'all' : host };
   const port = Number(REFUSED.test(line) && LOCAL_PORT.exec(line)?.[1]);
   const isDenied = port > 0 && ![...network.ports, ...network.serves].includes(port) && isListening(port);
   return isDenied ? { kind: 'port', target: String(port) } : undefined;

@@ -54,6 +54,8 @@ export const LOCAL_FILES = {
   pinned: (name: string): string => `pinned/${name}.json`,
   denials: 'denials.jsonl',
   discarded: 'discarded',
+  /** The ignored files of a worktree that `clean` removed after entry `seq`. */
+  ignored: (seq: number): string => `ignored/${seq}`,
   reconcileLock: 'settled.lock',
   /** With a shared store: the checkpoint that this clone's files were last in step with, and the runs that began here. */
   synced: 'synced.json',

@@ -25,7 +25,11 @@ export async function openSharedQueue(
 ): Promise<JobQueue> {
   const { Queue, Worker, createPostgresBackend } = bullmq();
   const name = `runs-${sha256(await store.project()).slice(0, 16)}`;
-  const connection: PostgresConnectionOptions = { ...(store.database.config as object), schema: SCHEMAS.queue, max: 2 };
+  const connection: PostgresConnectionOptions = {
+    ...((await store.database.config()) as object),
+    schema: SCHEMAS.queue,
+    max: 2,
+  };
   const report = (error: unknown): void => onError(new Error(`The queue reports: ${messageOf(error)}`));
   const leaseMs = store.leaseSeconds * 1000;
   const queue = new Queue(name, { connection }, createPostgresBackend).on('error', report);

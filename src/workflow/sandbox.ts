@@ -34,7 +34,7 @@ export function accessesOf(request: AccessByKind): Access[] {
 const HOST = /^(\*\.)?[a-z\d_]([a-z\d_-]*)(\.[a-z\d_][a-z\d_-]*)*(:\d{1,5})?$/i;
 
 /** Whether a host name or address, given without a port, refers to the local machine. */
-export function isLoopback(host: string): boolean {
+export function isThisMachine(host: string): boolean {
   return /^(localhost|.*\.localhost|127(\.\d+){3}|0\.0\.0\.0|\[?::1?\]?)$/i.test(host);
 }
 
@@ -42,7 +42,7 @@ export function isLoopback(host: string): boolean {
 export function accessError({ kind, target }: Access): string | undefined {
   switch (kind) {
     case 'host':
-      if (isLoopback(target.replace(/:\d+$/, '')))
+      if (isThisMachine(target.replace(/:\d+$/, '')))
         return 'A service on this machine is opened by its port, and not by a host.';
       return target.length < 260 && HOST.test(target)
         ? undefined

@@ -4,7 +4,9 @@ import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer as plain } from 'node:http';
 import { createServer as secure } from 'node:https';
+import { connect, createServer as tcp } from 'node:net';
 import { json } from 'node:stream/consumers';
+import { TLSSocket } from 'node:tls';
 import pg from 'pg';
 import { onTestFinished } from 'vitest';
 import { project } from './project.js';
@@ -127,4 +129,18 @@ export async function ollama({ dim = 64, alike = {}, longest = Number.POSITIVE_I
     return send(200, { model, embeddings, total_duration: 1, load_duration: 1, prompt_eval_count: 1 });
   });
   return { url: `http://127.0.0.1:${await listening(server)}`, model: 'hashing', embedded, batches, server };
+}
+
+/** A proxy for the PostgreSQL at a URL, which drops every connection that does not begin by asking for TLS. */
+export async function tlsOnly({ port, hostname }) {
+  const { authority, ...tls } = certificates();
+  const proxy = tcp((socket) =>
+    socket.once('data', (request) => {
+      if (request.length !== 8) return socket.destroy();
+      socket.write('S');
+      const secured = new TLSSocket(socket, { isServer: true, ...tls }).on('error', () => {});
+      secured.once('secure', () => secured.pipe(connect(port, hostname).on('error', () => {})).pipe(secured));
+    }),
+  );
+  return { authority, port: await listening(proxy) };
 }

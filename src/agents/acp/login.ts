@@ -6,7 +6,7 @@ import { isFolder, listFolder, makeFolder, readIfFile, replaceFile, walk } from 
 import { realTarget } from '../../base/fs/paths.js';
 import { tryParseJson } from '../../base/json.js';
 import type { FileRule } from '../../sandbox/types.js';
-import { isLoopback } from '../../workflow/sandbox.js';
+import { isThisMachine } from '../../workflow/sandbox.js';
 import type { AcpSettings } from '../../workflow/settings/agent-settings.js';
 import type { ProgramRequest } from '../types.js';
 
@@ -84,7 +84,7 @@ export class SandboxedLogin {
       ...providers.flatMap(([, , own]) => own),
       ...urls.flatMap((url) => (URL.canParse(url) ? new URL(url).host : [])),
     ];
-    const isLocal = (host: string): boolean => isLoopback(host.replace(/:\d+$/, ''));
+    const isLocal = (host: string): boolean => isThisMachine(host.replace(/:\d+$/, ''));
     return {
       files,
       env: Object.fromEntries([...passed, ...bases]),

@@ -1,5 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { messageOf, RunthroughError } from '../../base/errors.js';
+import { isLoopback } from '../../base/http/is-loopback.js';
 import { tryParseJson } from '../../base/json.js';
 import { plural } from '../../base/text/plural.js';
 import { maskerFor } from '../../base/text/secrets.js';
@@ -17,7 +18,6 @@ import { readText } from '../../input/encoding.js';
 import { parseData } from '../../input/yaml/data-file.js';
 import { EXIT, type Invocation, type OptionsOf } from '../invocation.js';
 import { failure, type OutputLine, styled, success } from '../output.js';
-import { isLoopback } from '../shared/review-page.js';
 
 type Options = OptionsOf<'cases explore'>;
 type TypeResult = { type: string; skipped?: string } & Partial<Exploration>;
@@ -70,7 +70,7 @@ async function connect(
   const { url: given = '', allowRemote, header = [], lacks: stated = [] } = options;
   if (!/^https?:\/\//.test(given) || !URL.canParse(given)) throw usage('Give --url as http://localhost:3000.');
   const url = new URL(given);
-  if (!allowRemote && !isLoopback(url.hostname.replace(/^\[|\]$/g, '')))
+  if (!allowRemote && !isLoopback(url.hostname))
     throw usage(
       `Exploring creates, changes and deletes data, and ${url.host} is not on loopback. If it is a service for tests, add --allow-remote.`,
     );

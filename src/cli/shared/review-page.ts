@@ -1,12 +1,10 @@
 import { RunthroughError } from '../../base/errors.js';
+import { isLoopback } from '../../base/http/is-loopback.js';
 import type { ReviewServer } from '../../review/server/server.js';
 import { notFromAgent } from '../../runtime/guard/process-origin.js';
 import type { Runtime } from '../../runtime/runtime.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled, warning } from '../output.js';
-
-/** Whether only this machine can reach an address. */
-export const isLoopback = (host: string): boolean => /^(127(\.\d+){3}|localhost|::1)$/.test(host);
 
 /** Serves the review page for the user at the terminal, and prints its address. With `run`, it links to that run. */
 export async function openPage(

@@ -7,6 +7,12 @@ import { parseYaml } from './parse.js';
 /** The value in a `.json` file, or in any other as YAML. Throws InvalidInput. For `literal`, see `parseYaml`. */
 export function parseData(file: string, text: string, literal = false): unknown {
   if (!/\.json$/i.test(file)) return parseYaml(file, text, literal).value;
+  const value = parseJson(file, text);
+  return literal ? parseYaml(file, text, true).value : value;
+}
+
+/** Parses JSON within the limit on nesting. `file` names its source in an error. */
+export function parseJson(file: string, text: string): unknown {
   let value: unknown;
   try {
     value = JSON.parse(text);
@@ -21,5 +27,5 @@ export function parseData(file: string, text: string, literal = false): unknown 
     const message = `values are nested more than ${LIMITS.nesting} deep.`;
     throw new InvalidInput([{ file, message, remedy: 'Flatten them.' }]);
   }
-  return literal ? parseYaml(file, text, true).value : value;
+  return value;
 }

@@ -8,6 +8,9 @@ import { findingAbout, outputOf } from './findings.js';
 
 const CUT_SHORT = `The test runner stopped before its report was complete. Something may have ended its process. A report that is damaged or over ${megabytes(LIMITS.artifactBytes)} counts the same.`;
 
+/** The exit code of a shell that finds no such program. */
+const NOT_FOUND = 127;
+
 /** The failing tests that also failed before the change. */
 export function alreadyFailing(baseline: SuiteRun, now: SuiteRun): ReportedTest[] {
   const before = byId(baseline);
@@ -51,8 +54,11 @@ export async function checkNewRun(
   }
   if (findings.length > 0) return findings;
   if (!succeeded(now) && known.length === 0) {
-    const though = now.tests.length > 0 ? ', though no test failed' : '';
-    return withOutput('command_failed', `"${command}" ${describeEnd(now)}${though}.`);
+    const failed = `"${command}" ${describeEnd(now)}${now.tests.length > 0 ? ', though no test failed' : ''}.`;
+    const didBefore = failuresOf(baseline).length === 0 && describeEnd(baseline) === describeEnd(now);
+    if (didBefore && result.exit === NOT_FOUND)
+      return withOutput('cannot_run', `${failed} As before the change, it lacks a program. Install that.`);
+    return withOutput('command_failed', didBefore ? `${failed} It did so before the change too.` : failed);
   }
   if (now.report === 'cut short') return withOutput('report_missing', CUT_SHORT);
   if (now.report === 'missing' && baseline.report !== 'missing')

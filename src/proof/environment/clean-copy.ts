@@ -1,5 +1,5 @@
 import { copyFileSync, readlinkSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, relative } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import {
   entryAt,
   ifPresent,
@@ -10,7 +10,8 @@ import {
   replaceFile,
   unlockFolders,
 } from '../../base/fs/files.js';
-import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
+import { PACKAGE_FOLDERS, realTarget, within } from '../../base/fs/paths.js';
+import { sha256 } from '../../base/hash.js';
 import type { ProcessResult } from '../../base/process/run.js';
 import type { GitRepository } from '../../checkout/git/repository.js';
 import { materialize } from '../../checkout/git/trees.js';
@@ -19,6 +20,8 @@ import { PACKAGE_SCRATCH } from '../../sandbox/policy.js';
 import type { FileRule } from '../../sandbox/types.js';
 import type { NamedCommand } from '../../workflow/workflow.js';
 import type { ProofInput } from '../job.js';
+import { copyFolder } from './copy-folder.js';
+import { writablePlaces } from './writable-packages.js';
 
 /** Where a command in the sandbox finds the repository's objects. */
 const OBJECTS = '/tmp/.runthrough-objects';
@@ -50,6 +53,7 @@ export class CleanCopy {
   readonly folder: string;
   /** The folder's path as a command sees it. */
   readonly top: string;
+  private readonly writable: string;
   private mounts: FileRule[] = [];
   private tags?: string;
 
@@ -60,6 +64,7 @@ export class CleanCopy {
     private readonly parent: string,
   ) {
     this.folder = join(parent, 'files');
+    this.writable = join(parent, 'writable');
     this.top = job.scope.isOff ? this.folder : repository.root;
   }
 
@@ -71,6 +76,7 @@ export class CleanCopy {
     rmSync(join(this.folder, '.git'), { recursive: true, force: true });
     await materialize(this.repository, tree, this.folder, index);
     await this.addRepository(index);
+    removeFolder(this.writable);
     this.mounts = mounts.flatMap((mount) => this.mount(mount));
   }
 
@@ -162,7 +168,20 @@ export class CleanCopy {
     return [
       { path: join(this.top, path), access: 'read', source },
       ...scratch.map((name): FileRule => ({ path: join(this.top, path, name), access: 'scratch' })),
+      ...(PACKAGE_FOLDERS.includes(basename(path)) ? this.writableIn({ path, source }) : []),
     ];
+  }
+
+  /** Shows copies of the places in some packages that tests may write, so that no later run sees what they wrote. */
+  private writableIn({ path, source }: CopyMount): FileRule[] {
+    const { root, settings } = this.job.scope;
+    const opened = settings.write.flatMap((written) => within(join(this.top, path), resolve(root, written)) ?? []);
+    return writablePlaces(source, opened).map((inner) => {
+      const copy = join(this.writable, sha256(join(path, inner)));
+      makeFolder(this.writable);
+      copyFolder(join(realTarget(source), inner), copy);
+      return { path: join(this.top, path, inner), access: 'write', source: copy };
+    });
   }
 }
 

@@ -18,6 +18,7 @@ import {
   ownInstallScripts,
   SETUP_INPUTS,
   setupInputs,
+  unusedLocks,
 } from './implied-setup.js';
 import {
   copyOfPinned,
@@ -40,8 +41,12 @@ export interface ResolvedDependencies {
   builds: NamedCommand[];
   /** Whether `builds` is the whole set-up. */
   installsEachTime?: boolean;
-  usesInstalled: boolean;
+  /** What a person should know about where the packages came from. */
+  notes: string[];
 }
+
+const USES_INSTALLED =
+  'The packages that are installed were used as they are. With a lock file or commands.setup, they would be installed afresh.';
 
 /** How npm, pnpm, Yarn, pip, uv and Poetry say that a registry did not answer, or answered with a fault of its own. */
 const UNREACHABLE =
@@ -96,7 +101,7 @@ export class DependencyResolver {
 
   /** Installs a tree's dependencies, unless they are cached. Throws `SetupFailure`. */
   async resolve(files: TreeFiles, commands: ProofCommands): Promise<ResolvedDependencies> {
-    const { start, settings } = this.job;
+    const { start, settings, env } = this.job;
     const top = this.reader.repository.root;
     const pinned = start?.packages ?? this.toPin(files, commands).map((path) => fingerprintOf(top, path));
     const [steps, kept, seeds]: [NamedCommand[], PackageHashes[], PackageHashes[]] = [[], [], []];
@@ -124,7 +129,10 @@ export class DependencyResolver {
       ...made,
       key: [made.key, kept],
       packages: [...made.packages, ...installed],
-      usesInstalled: !start && kept.length > 0,
+      notes: [
+        ...(settings.packages === 'installed' || commands.setup ? [] : unusedLocks(files, commands.tests, env)),
+        ...(!start && kept.length > 0 ? [USES_INSTALLED] : []),
+      ],
     };
   }
 
@@ -167,7 +175,7 @@ export class DependencyResolver {
     steps: NamedCommand[],
     seeds: PackageHashes[],
     isImplied: boolean,
-  ): Promise<Omit<ResolvedDependencies, 'usesInstalled'>> {
+  ): Promise<Omit<ResolvedDependencies, 'notes'>> {
     const [first] = steps;
     if (!first) return { key: null, packages: [], extras: [], builds: [] };
     const { repository } = this.reader;

@@ -69,6 +69,18 @@ export function lockedSetup(
   return [...nearest, ...others.filter((folder) => cwd === '.' || folder.startsWith(`${cwd}/`)).flatMap(setupIn)];
 }
 
+/** A note for each lock file beside the tests, or at the top, whose program is missing. */
+export function unusedLocks(files: TreeFiles, tests: NamedCommand, env: NodeJS.ProcessEnv): string[] {
+  return (['node', 'python'] as const).flatMap((ecosystem) => {
+    if (!mayNeed(tests, ecosystem) || lockedSetup(files, ecosystem, tests.cwd, [], env).length > 0) return [];
+    return LOCKS[ecosystem].flatMap(([lock, [program]]) =>
+      files.has(lock) || files.has(posix.join(tests.cwd, lock))
+        ? `${lock} was not used, because ${program} is not on PATH.`
+        : [],
+    );
+  });
+}
+
 /** The command for a Node project with no lock file. Newer releases may disagree about their peers, and the tests will show if that matters. */
 export const npmInstall = (cwd: string): NamedCommand =>
   commandOf(['npm', 'install', '--force', '--include=dev', '--no-package-lock', '--no-audit', '--no-fund'], cwd);

@@ -4,6 +4,13 @@ import { hasFailure, type RawTestResult, type RunnerReport, type TestPathContext
 
 const saxes = lazyRequire<typeof Saxes>('saxes');
 
+/** CTest and GoogleTest tell of a test that did not run in these attributes alone. */
+function outcomeOf({ status = '', result = '' }: Record<string, string>): RawTestResult['outcome'] {
+  const says = (pattern: RegExp): boolean => pattern.test(status) || pattern.test(result);
+  if (says(/^(fail|error)/i)) return 'failed';
+  return says(/^(disabled|not.?run|skip|suppressed|ignored|pending|undefined)/i) ? 'skipped' : 'passed';
+}
+
 /** Reads JUnit XML, which any other runner can write. */
 export function readJunitReport(text: string, { files, fromTop }: TestPathContext): RunnerReport {
   const parser = new (saxes().SaxesParser)();
@@ -26,7 +33,7 @@ export function readJunitReport(text: string, { files, fromTop }: TestPathContex
       const suite = attributes.classname || suites.at(-1)?.name || '';
       const names = [suite, attributes.name ?? ''].filter(Boolean);
       const line = Number(attributes.line) || undefined;
-      current = { group: file || suite, names, outcome: 'passed', file: file || undefined, line };
+      current = { group: file || suite, names, outcome: outcomeOf(attributes), file: file || undefined, line };
       tests.push(current);
     }
     isInFailure = name === 'failure' || name === 'error';

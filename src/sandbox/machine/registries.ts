@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { listFolder, readIfPresent, removeFolder, replaceFile, temporaryFolder } from '../../base/fs/files.js';
 import { textAt, tryParseJson } from '../../base/json.js';
 import { runProcess } from '../../base/process/run.js';
-import { isLoopback } from '../../workflow/sandbox.js';
+import { isThisMachine } from '../../workflow/sandbox.js';
 import type { MachineFacts } from '../policy.js';
 import { homeOf } from './facts.js';
 
@@ -96,10 +96,12 @@ export async function registriesFor(
   const urls = (printed.match(/https?:\/\/[^\s"',|\\]+/g) ?? []).flatMap((url) =>
     URL.canParse(url) ? new URL(url) : [],
   );
-  const local = urls.filter((url) => isLoopback(url.hostname));
+  const local = urls.filter((url) => isThisMachine(url.hostname));
   const portOf = ({ port, protocol }: URL): number => Number(port) || (protocol === 'https:' ? 443 : 80);
   return {
-    hosts: [...new Set(urls.filter((url) => !isLoopback(url.hostname)).map((url) => `${url.hostname}:${portOf(url)}`))],
+    hosts: [
+      ...new Set(urls.filter((url) => !isThisMachine(url.hostname)).map((url) => `${url.hostname}:${portOf(url)}`)),
+    ],
     // Only root can listen on a lower port.
     ports: local.map(portOf).filter((port) => port >= 1024),
   };

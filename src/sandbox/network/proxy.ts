@@ -1,7 +1,7 @@
 import type { Socket } from 'node:net';
 import { RequestError, Server } from 'proxy-chain';
 import { matchesHost, proxyFor } from '../../base/http/proxied-fetch.js';
-import { isLoopback } from '../../workflow/sandbox.js';
+import { isThisMachine } from '../../workflow/sandbox.js';
 import type { DeniedAccess } from '../types.js';
 
 /** An HTTP proxy that reaches only these hosts. It returns a function that handles one connection. */
@@ -15,7 +15,7 @@ export function filteringProxy(
       const host = hostname.toLowerCase();
       if (hosts.some((pattern) => matchesHost(pattern, host, port)))
         return { upstreamProxyUrl: proxyFor(env, host, port, isHttp) };
-      onDenial(isLoopback(host) ? { kind: 'port', target: String(port) } : { kind: 'host', target: host });
+      onDenial(isThisMachine(host) ? { kind: 'port', target: String(port) } : { kind: 'host', target: host });
       throw new RequestError(`The sandbox does not allow ${host}.`, 403);
     },
   });

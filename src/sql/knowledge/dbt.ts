@@ -12,8 +12,11 @@ const entriesAt = (value: unknown, key: string): unknown[] => Object.values(fiel
 const isNamed = (name: string, written: string): boolean =>
   name.toLowerCase() === written.replaceAll('"', '').toLowerCase();
 
-/** Adds what a dbt `manifest.json` says to tables: descriptions where there is no comment, and relationships as foreign keys. */
-export function applyManifest(file: string, tables: Table[]): void {
+/**
+ * Adds what a dbt `manifest.json` says to tables: descriptions where there is no comment, and relationships as foreign
+ * keys. Returns whether it names any of them.
+ */
+export function applyManifest(file: string, tables: Table[]): boolean {
   const manifest = tryParseJson(bytesToText(readFileSync(file)));
   if (!textAt(manifest, 'metadata', 'dbt_schema_version').includes('manifest'))
     throw new InvalidInput([
@@ -54,6 +57,7 @@ export function applyManifest(file: string, tables: Table[]): void {
     );
     if (isComplete && !isKnown) table?.keys.push(key);
   }
+  return relations.some(tableOf);
 }
 
 /** A manifest is often built for another schema than the one that is read, so a name that only one table has is enough. */

@@ -48,11 +48,11 @@ export class SchemaCatalog {
       (await query(sql)).rows.map(([json]) => JSON.parse(json ?? ''));
     const [about] = await values<DatabaseInfo>(DATABASE_QUERY);
     const found = await values<CatalogRow>(TABLES_QUERY);
-    if (dbt !== undefined) applyManifest(dbt, found);
+    const isManifestUnused = dbt !== undefined && !applyManifest(dbt, found);
     const functions = new FunctionCatalog(await values<FunctionRow>(FUNCTIONS_QUERY));
     const tracer = new ExclusionTracer(exclude.length > 0 ? await values<RelationRow>(RELATIONS_QUERY) : [], functions);
     await tracer.trace(coveredByAny(exclude), coveredByAny(trusted_views));
-    return new SchemaCatalog(about as DatabaseInfo, found, exclude, functions, tracer);
+    return new SchemaCatalog(about as DatabaseInfo, found, exclude, functions, tracer, isManifestUnused);
   }
 
   private constructor(
@@ -61,6 +61,8 @@ export class SchemaCatalog {
     exclude: string[],
     private readonly functions: FunctionCatalog,
     private readonly tracer: ExclusionTracer,
+    /** Whether the workspace has a dbt manifest that names none of the tables. */
+    readonly isManifestUnused: boolean,
   ) {
     const derived = new Set(tracer.derived.map(({ path }) => JSON.stringify(path)));
     const rules = exclude.map((pattern) => ({ pattern, covers: exclusionMatcher(pattern) }));

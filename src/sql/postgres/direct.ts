@@ -2,6 +2,8 @@ import type { Socket } from 'node:net';
 import type { Pool, PoolClient, PoolConfig } from 'pg';
 import { messageOf, RunthroughError } from '../../base/errors.js';
 import { field, textAt } from '../../base/json.js';
+import { memoize } from '../../base/memoize.js';
+import { PostgresTls, type TlsSettings } from '../../base/postgres-tls.js';
 import {
   BATCH_BYTES,
   type Database,
@@ -32,12 +34,13 @@ const AS_TEXT = { getTypeParser: () => (text: string) => text };
 
 /** A PostgreSQL server, reached through node-postgres. Idle connections do not keep the process alive. */
 export class DirectDatabase implements Database {
-  private pool?: Pool;
-  /** Whether `sslmode=prefer` or `allow` has fallen back on its second choice. */
-  private hasFallenBack = false;
+  private readonly pools = new Map<TlsSettings, Pool>();
+  private readonly tls: PostgresTls;
   private readonly prepared = new WeakSet<PoolClient>();
 
-  constructor(private readonly login: DatabaseLogin) {}
+  constructor(private readonly login: DatabaseLogin) {
+    this.tls = new PostgresTls(login);
+  }
 
   read(sql: string, limits: QueryLimits): AsyncGenerator<ResultSet> {
     return readWithCursor(this, sql, limits);
@@ -87,26 +90,15 @@ export class DirectDatabase implements Database {
     return { run, release };
   }
 
-  private async connect(open: (config: PoolConfig) => Pool): Promise<PoolClient> {
-    const isSecondChoice = this.hasFallenBack;
-    try {
-      this.pool ??= open(poolConfig(this.login, isSecondChoice));
-      return await this.pool.connect();
-    } catch (error) {
-      // 28000 is the code for a connection that pg_hba.conf does not allow, as opposed to a wrong password.
-      const isAboutTls = textAt(error, 'code') === '28000' || /does not support SSL/.test(messageOf(error));
-      const hasSecondChoice = !this.login.ca && /[?&]sslmode=(prefer|allow)\b/.test(this.login.url ?? '');
-      if (isSecondChoice || !isAboutTls || !hasSecondChoice) throw connectionError(error);
-      if (!this.hasFallenBack) this.pool = undefined;
-      this.hasFallenBack = true;
-      return this.connect(open);
-    }
+  private connect(open: (config: PoolConfig) => Pool): Promise<PoolClient> {
+    const poolFor = memoize((tls: TlsSettings) => open(poolConfig(this.login, tls)), this.pools);
+    return this.tls.attempt((tls) => poolFor(tls).connect()).catch((error) => Promise.reject(connectionError(error)));
   }
 
   async close(): Promise<void> {
-    const { pool } = this;
-    this.pool = undefined;
-    await pool?.end();
+    const pools = [...this.pools.values()];
+    this.pools.clear();
+    await Promise.all(pools.map((pool) => pool.end()));
   }
 }
 
@@ -125,27 +117,10 @@ function connectionError(error: unknown): RunthroughError {
   return new RunthroughError('service', `The database cannot be reached: ${reason}. ${remedy}`);
 }
 
-/** The URL with its SSL mode put so that node-postgres does what `psql` would. */
-function connectionString(url: string, hasAuthority: boolean, isSecondChoice: boolean): string {
-  // In node-postgres, an SSL mode in the URL overrides all other TLS settings.
-  if (hasAuthority) return url.replace(/(?<=[?&])ssl(mode)?=[^&]*&?/g, '');
-  const modes: Record<string, string> = {
-    prefer: isSecondChoice ? 'disable' : 'prefer',
-    allow: isSecondChoice ? 'prefer' : 'disable',
-    // A public authority signs for anybody, so without one of its own the name must match too.
-    'verify-ca': /[?&]sslrootcert=/.test(url) ? 'verify-ca' : 'verify-full',
-  };
-  return url.replace(
-    /(?<=[?&]sslmode=)(prefer|allow|require|verify-ca)\b/,
-    (mode) => `${modes[mode] ?? mode}&uselibpqcompat=true`,
-  );
-}
-
-function poolConfig({ url, ca, ...parts }: DatabaseLogin, isSecondChoice: boolean): PoolConfig {
+function poolConfig({ url: _, ca: __, ...parts }: DatabaseLogin, tls: TlsSettings): PoolConfig {
   return {
     ...parts,
-    connectionString: url && connectionString(url, Boolean(ca), isSecondChoice),
-    ...(ca && { ssl: { ca } }),
+    ...tls,
     application_name: 'runthrough',
     connectionTimeoutMillis: 10_000,
     allowExitOnIdle: true,

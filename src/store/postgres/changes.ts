@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Pg from 'pg';
 import { tryParseJson } from '../../base/json.js';
-import { pg, type StoreDatabase } from './database.js';
+import type { StoreDatabase } from './database.js';
 import { CHANNEL } from './migrations.js';
 
 const PAUSE_MS = { reconnect: 1000, ping: 5000 };
@@ -36,11 +36,12 @@ export class ChangeListener {
   private async listen(stopped: AbortSignal, onReady: () => void): Promise<void> {
     for (let isFirst = true; !stopped.aborted; isFirst = false) {
       const broken = new AbortController();
-      const client = new (pg().Client)(this.database.config).on('error', () => broken.abort());
+      let client: Pg.Client | undefined;
       try {
         const project = await this.project();
+        client = await this.database.connect();
+        client.on('error', () => broken.abort());
         client.on('notification', (message) => this.announce(project, message));
-        await client.connect();
         await client.query(`listen ${CHANNEL}`);
         onReady();
         // Changes while there was no connection were not announced.
@@ -50,7 +51,7 @@ export class ChangeListener {
           await sleep(PAUSE_MS.ping, undefined, { signal });
       } catch {
         onReady();
-        client.end().catch(() => {});
+        client?.end().catch(() => {});
         await sleep(PAUSE_MS.reconnect, undefined, { signal: stopped }).catch(() => {});
       }
     }

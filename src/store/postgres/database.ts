@@ -3,6 +3,8 @@ import type Pg from 'pg';
 import { type ErrorCode, messageOf, RunthroughError } from '../../base/errors.js';
 import { textAt } from '../../base/json.js';
 import { lazyRequire } from '../../base/lazy-require.js';
+import { memoize } from '../../base/memoize.js';
+import { PostgresTls, type TlsSettings } from '../../base/postgres-tls.js';
 import { LeaseLost } from '../run-store.js';
 
 const requirePg = lazyRequire<typeof Pg>('pg');
@@ -39,7 +41,9 @@ const REMEDIES: [RegExp, ErrorCode, string][] = [
 export class StoreDatabase {
   /** Its host and name, with no login. */
   readonly location: string;
-  private opened?: Pg.Pool;
+  private readonly tls: PostgresTls;
+  private readonly pools = new Map<TlsSettings, Pg.Pool>();
+  private readonly poolFor = memoize(openPool, this.pools);
 
   constructor(
     readonly url: string,
@@ -48,19 +52,20 @@ export class StoreDatabase {
   ) {
     const { host, pathname } = new URL(url);
     this.location = `${host}${pathname}`;
+    this.tls = new PostgresTls({ url });
   }
 
-  get config(): Pg.ClientConfig {
-    return {
-      ...{ connectionString: this.url, application_name: 'runthrough', keepAlive: true },
-      ...{ connectionTimeoutMillis: TIMEOUTS_MS.connect, query_timeout: TIMEOUTS_MS.query },
-    };
+  /** Settings that the server has accepted, for a library that makes its own connections. */
+  async config(): Promise<Pg.ClientConfig> {
+    await this.query('select');
+    return configFor(this.tls.settings);
   }
 
   async query<Row>(text: string, values: unknown[] = [], timeoutMs = TIMEOUTS_MS.query): Promise<Row[]> {
     for (const began = performance.now(); ; await sleep(RETRY_MS)) {
       try {
-        return (await this.pool.query({ text, values, query_timeout: timeoutMs } as Pg.QueryConfig)).rows;
+        const query = { text, values, query_timeout: timeoutMs } as Pg.QueryConfig;
+        return (await this.tls.attempt((tls) => this.poolFor(tls).query(query))).rows;
       } catch (cause) {
         const error = this.explain(cause);
         if (error.code !== 'unavailable' || performance.now() - began >= this.patienceMs) throw error;
@@ -68,22 +73,32 @@ export class StoreDatabase {
     }
   }
 
+  /** A connection outside the pool, which the caller ends. */
+  connect(more?: Pg.ClientConfig): Promise<Pg.Client> {
+    return this.tls.attempt(async (tls) => {
+      const client = new (pg().Client)({ ...configFor(tls), ...more }).on('error', () => {});
+      await client.connect().catch((error) => client.end().then(() => Promise.reject(error)));
+      return client;
+    });
+  }
+
   /** Gives `work` a connection of its own, for a transaction. */
   async withClient<T>(work: (client: Pg.Client) => Promise<T>): Promise<T> {
-    const client = new (pg().Client)({ ...this.config, query_timeout: undefined }).on('error', () => {});
+    let client: Pg.Client | undefined;
     try {
-      await client.connect();
+      client = await this.connect({ query_timeout: undefined });
       return await work(client);
     } catch (error) {
       throw error instanceof RunthroughError ? error : this.explain(error);
     } finally {
-      await client.end();
+      await client?.end();
     }
   }
 
   async close(): Promise<void> {
-    await this.opened?.end();
-    this.opened = undefined;
+    const pools = [...this.pools.values()];
+    this.pools.clear();
+    await Promise.all(pools.map((pool) => pool.end()));
   }
 
   /** The driver's error, with the place and the remedy. */
@@ -99,18 +114,22 @@ export class StoreDatabase {
     ];
     return new RunthroughError(code, `The store at ${this.location} ${remedy} (${said})`);
   }
+}
 
-  private get pool(): Pg.Pool {
-    if (this.opened) return this.opened;
-    const { config } = this;
-    // The pool would apply a time limit on connecting to the wait for a free connection too.
-    class Client extends pg().Client {
-      constructor() {
-        super(config);
-      }
+function configFor(tls: TlsSettings): Pg.ClientConfig {
+  return {
+    ...{ ...tls, application_name: 'runthrough', keepAlive: true },
+    ...{ connectionTimeoutMillis: TIMEOUTS_MS.connect, query_timeout: TIMEOUTS_MS.query },
+  };
+}
+
+function openPool(tls: TlsSettings): Pg.Pool {
+  // The pool would apply a time limit on connecting to the wait for a free connection too.
+  class Client extends pg().Client {
+    constructor() {
+      super(configFor(tls));
     }
-    // A connection that breaks while it is idle is replaced at the next query.
-    this.opened = new (pg().Pool)({ Client, max: 5, allowExitOnIdle: true }).on('error', () => {});
-    return this.opened;
   }
+  // A connection that breaks while it is idle is replaced at the next query.
+  return new (pg().Pool)({ Client, max: 5, allowExitOnIdle: true }).on('error', () => {});
 }

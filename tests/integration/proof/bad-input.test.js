@@ -53,6 +53,15 @@ test('a program that is missing, a set-up that fails and conflict markers are ea
   expect((await place.prove()).findings).toMatchObject([{ kind: 'conflict_markers', file: 'README.md', line: 2 }]);
 });
 
+test.each([
+  ['no-such-tool', { kind: 'cannot_run', message: expect.stringContaining('lacks a program') }],
+  ['false', { kind: 'command_failed', message: expect.stringContaining('before the change too') }],
+])('a test script that fails on "%s" before the change too is not blamed on it', async (first, finding) => {
+  const manifest = NODE.manifest({ scripts: { test: `${first} && ${NODE.script}` } });
+  const place = repository({ ...NODE.files, 'package.json': manifest }).change(FIX);
+  expect((await place.prove()).findings).toMatchObject([finding]);
+});
+
 test('a suite that hangs fails at its limit, and a hang that the change fixes is a test that fails first', async () => {
   const blockForEver = 'Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)';
   const hanging = editor(green).code('return a + b', blockForEver).changed;

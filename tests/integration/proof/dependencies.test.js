@@ -1,8 +1,10 @@
 import { execFile, execFileSync } from 'node:child_process';
+import { existsSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 import { HAS_SANDBOX } from '../../../scripts/programs.js';
+import { which } from '../../../src/base/process/which.ts';
 import { listening } from '../../support/fake-services.js';
 import { project } from '../../support/project.js';
 import { editor, fixed, kindsOf, NODE, PROOF_ENV, repository, runner } from '../../support/proof/index.js';
@@ -48,6 +50,38 @@ test('an install script of the new code does not reach the packages', async () =
     'scripts/after.js': `require('fs').writeFileSync('node_modules/double/index.js', ${JSON.stringify(PATCH)});\n`,
   });
   expect((await place.prove()).tests.already_failing).toEqual(['triples']);
+});
+
+test.skipIf(!HAS_SANDBOX)('tests write in packages only where that is known or allowed, and to a copy', async () => {
+  const writes = (file) =>
+    NODE.test(
+      file,
+      `const fs = require('fs'); fs.appendFileSync('${file}', 'x'); ${NODE.equal(`fs.readFileSync('${file}').length`, 1)}`,
+    );
+  const [own, other] = ['node_modules/vitest/dist/tsconfig.tmp.tsbuildinfo', 'node_modules/tool/cache/new'];
+  const files = {
+    ...NODE.files,
+    '.gitignore': 'node_modules\n',
+    'test/writes.test.js': NODE.head + writes(own) + writes(other),
+  };
+  const place = repository(files).change({
+    ...editor(NODE).fix().changed,
+    'node_modules/vitest/dist/index.js': '',
+    'node_modules/tool/cache/old': '',
+  });
+  expect((await place.prove()).tests.already_failing).toEqual([other]);
+  place.write('runthrough.yaml', { sandbox: { write: [other] } });
+  expect(await place.prove()).toMatchObject({ verdict: 'proved', tests: { failed: 0 } });
+  expect([existsSync(place.path(own)), existsSync(place.path(other))]).toEqual([false, false]);
+});
+
+test('a lock file whose program is missing is named', async () => {
+  const place = repository({ ...NODE.files, 'uv.lock': '', 'pnpm-lock.yaml': '' }).change(editor(NODE).fix().changed);
+  const programs = project();
+  for (const name of ['node', 'npm', 'git', 'sh', 'bwrap'])
+    if (which(name, PROOF_ENV)) symlinkSync(which(name, PROOF_ENV), programs.path(name));
+  const { notes } = await place.prove({ env: { ...PROOF_ENV, PATH: programs.root } });
+  expect(notes).toEqual(['pnpm-lock.yaml was not used, because pnpm is not on PATH.']);
 });
 
 test('a package that is swapped for a local one needs review, and a lock file that the change broke fails', async () => {

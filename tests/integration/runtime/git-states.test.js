@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { HAS_LFS } from '../../../scripts/programs.js';
+import { walk } from '../../../src/base/fs/files.ts';
 import { projectRepositorySettings } from '../../../src/workflow/load/project-file.ts';
 import { example } from '../../support/manual.js';
 import { ENV, project, ROOT, started, worktreeOf } from '../../support/project.js';
@@ -212,6 +213,17 @@ test('clean keeps an open run, commits loose work, and leaves what verify and th
     0,
     LINES.replace('one', 'ONE'),
   ]);
+});
+
+test('clean keeps the ignored files that are nowhere else', async () => {
+  const run = await inWorktree([PLAN]);
+  run.write('.git/info/exclude', '*.db\n.env\nout/\nnode_modules/\n.lint/\n');
+  run.write('.env', 'A=1');
+  const rebuilt = ['node_modules/a/a.js', 'out/node_modules/a.js', '.lint/CACHEDIR.TAG', '.env'];
+  for (const path of ['results.db', 'out/deep/plot.png', ...rebuilt]) run.work.write(path, 'A=1');
+  await run.review('cancel');
+  const [{ worktree }] = run.json('clean');
+  expect([...walk(worktree.ignored)]).toEqual(['out/deep/plot.png', 'results.db']);
 });
 
 test('a kill at any write of clean loses nothing', { timeout: 300_000 }, async () => {

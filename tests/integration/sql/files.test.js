@@ -130,6 +130,9 @@ test("a dbt manifest's descriptions and relationships are used, except about wha
     ['order_id public.orders', 'quantity public.customers'],
   ]);
   expect((await place.workspace.search('surnames', { kind: 'columns' }))[0].id).toBe('public.customers.name');
+  expect((await place.workspace.sources.catalog()).isManifestUnused).toBe(false);
+  place.write('manifest.json', JSON.stringify({ metadata: MANIFEST.metadata, nodes: {} }));
+  expect(place.json('sql db check').warnings).toContainEqual(expect.stringContaining('dbt manifest'));
   place.write('manifest.json', '{"metadata": {');
   await expect((await place.open()).tables()).rejects.toMatchObject(errorWith('invalid', /manifest.json.*dbt parse/s));
 });

@@ -1,10 +1,8 @@
 import { readdirSync } from 'node:fs';
-import { connect, createServer as tcp } from 'node:net';
-import { TLSSocket } from 'node:tls';
 import fc from 'fast-check';
 import { describe, expect, test, vi } from 'vitest';
 import { quoteLiteral } from '../../../src/sql/db/database.ts';
-import { certificates, listening, postgrest } from '../../support/fake-services.js';
+import { certificates, postgrest, tlsOnly } from '../../support/fake-services.js';
 import { database, embedded, errorWith, opened, SERVER, shipped } from '../../support/warehouse.js';
 
 const SQL = "create table notes (id serial, body text); insert into notes (body) values ('one'), ('two');";
@@ -323,18 +321,19 @@ describe.skipIf(!SERVER)('a server', () => {
     await vi.waitFor(async () => expect(await db.run(busy)).toEqual([['0']]), 15_000);
   });
 
+  test('by default, a server that is not on loopback is asked for TLS first', async () => {
+    const url = new URL((await database(SQL)).url);
+    // Linux takes this address for its own.
+    for (const port of [url.port, (await tlsOnly(url)).port]) {
+      const { workspace } = await direct(String(Object.assign(new URL(url), { port, hostname: '0.0.0.0' })));
+      expect(await workspace.tables()).toHaveLength(1);
+    }
+  });
+
   test('ssl_ca is trusted, and no other authority, whatever the address says', async () => {
     const url = new URL((await database(SQL)).url);
-    const { authority, ...tls } = certificates();
-    const [port, host] = [url.port, url.hostname];
-    const proxy = tcp((socket) =>
-      socket.once('data', () => {
-        socket.write('S');
-        const secured = new TLSSocket(socket, { isServer: true, ...tls }).on('error', () => {});
-        secured.once('secure', () => secured.pipe(connect(port, host).on('error', () => {})).pipe(secured));
-      }),
-    );
-    Object.assign(url, { port: await listening(proxy), hostname: '127.0.0.1', search: 'sslmode=no-verify' });
+    const { authority, port } = await tlsOnly(url);
+    Object.assign(url, { port, hostname: '127.0.0.1', search: 'sslmode=no-verify' });
     const tables = async (ca) => (await direct(String(url), { ssl_ca: 'ca.pem' }, { 'ca.pem': ca })).workspace.tables();
     expect(await tables(authority)).toHaveLength(1);
     await expect(tables(certificates().authority)).rejects.toMatchObject(errorWith('service', /certificate/));

@@ -6,12 +6,24 @@ import { Ledger } from '../../../src/store/ledger.ts';
 import { addLogin, issueToken, removeMember, setUpStore } from '../../../src/store/postgres/admin.ts';
 import { MIGRATIONS } from '../../../src/store/postgres/migrations.ts';
 import { CHILD_FILES, look } from '../../support/children.js';
+import { tlsOnly } from '../../support/fake-services.js';
 import { project, worktreeOf } from '../../support/project.js';
 import { freePort } from '../../support/services.js';
 import { BUILD, newDatabase, PLAN, POSTGRES_URL, team } from '../../support/team.js';
 
 const FLOW = { 'workflow.yaml': { schema_version: 1, phases: [PLAN] } };
 const NO_STORE = { env: { RUNTHROUGH_STORE: '' } };
+
+test.skipIf(!POSTGRES_URL)('by default, a store that is not on loopback is asked for TLS first', async () => {
+  const url = new URL((await newDatabase()).url);
+  // Linux takes this address for its own.
+  for (const port of [url.port, (await tlsOnly(url)).port]) {
+    const RUNTHROUGH_STORE = String(Object.assign(new URL(url), { port, hostname: '0.0.0.0' }));
+    const place = project(FLOW).commit();
+    for (const words of ['store setup', 'list'])
+      expect(await place.spawn(words, { env: { RUNTHROUGH_STORE } })).toMatchObject({ status: 0 });
+  }
+});
 
 describe('a store that cannot be used is never replaced by files', () => {
   const fails = async (settings, env, text) => {

@@ -97,6 +97,18 @@ test('in JUnit, an error outside any test fails its suite, and a test that passe
 });
 
 test.each([
+  ['status="run"', 'passed'],
+  ['status="run" result="completed"', 'passed'],
+  ['status="disabled"', 'skipped'],
+  ['status="notrun" result="suppressed"', 'skipped'],
+  ['status="run" result="skipped"', 'skipped'],
+  ['status="fail"', 'failed'],
+])('in JUnit, a test with %s and no element inside it has %s', (attributes, outcome) => {
+  const text = `<testsuite><testcase name="a" ${attributes}/></testsuite>`;
+  expect(readJunitReport(text, context).tests).toMatchObject([{ outcome }]);
+});
+
+test.each([
   ['', true, 'cut short'],
   ['<?xml version="1.0"?>\n<testsu', true, 'cut short'],
   ['<coverage lines="1"/>', true, 'complete'],

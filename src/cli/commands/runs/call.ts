@@ -1,4 +1,4 @@
-import { parseData } from '../../../input/yaml/data-file.js';
+import { parseJson } from '../../../input/yaml/data-file.js';
 import { errorOf } from '../../../runtime/result.js';
 import { EXIT, type Invocation } from '../../invocation.js';
 import { styled } from '../../output.js';
@@ -14,7 +14,7 @@ export async function call({ args: [tool, json = '{}'], options, out }: Invocati
     out.print(tools.flatMap(({ name, description }) => [styled('bold', name), `  ${description}`]));
     return EXIT.done;
   }
-  const result = await runtime.call(id, tool, parseData('arguments.json', json));
+  const result = await runtime.call(id, tool, parseJson('The arguments', json));
   out.data({ id, ...result, misuse: undefined, error: errorOf(result) });
   if (result.outcome === 'refused') out.warn([[styled('red', 'Refused: '), result.text]]);
   else out.print([result.text.trimEnd()]);

@@ -1,3 +1,4 @@
+import { displayPath } from '../../../base/fs/paths.js';
 // The commands that keep a run in step with its repository.
 import { plural } from '../../../base/text/plural.js';
 import type { Cleaned } from '../../../runtime/clean.js';
@@ -46,5 +47,6 @@ function describe({ id, worktree, refs, kept }: Cleaned): OutputLine[] {
   const removed = [worktree && 'its worktree', refs > 0 && plural(refs, 'snapshot ref')].filter(Boolean);
   const loose = worktree?.hadLooseWork ? ', with a new commit for what was uncommitted' : '';
   const work = worktree ? ` Its work is on ${worktree.branch}${loose}.` : '';
-  return removed.length > 0 ? [success(`${id}: removed ${removed.join(' and ')}.${work}`)] : [];
+  const ignored = worktree?.ignored ? ` Its ignored files are in ${displayPath(worktree.ignored)}.` : '';
+  return removed.length > 0 ? [success(`${id}: removed ${removed.join(' and ')}.${work}${ignored}`)] : [];
 }

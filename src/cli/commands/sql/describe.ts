@@ -46,6 +46,8 @@ export const checkLogin = inWorkspace(async (workspace, { out }: Invocation<'sql
     tables.length === 0
       ? ['No table is shown. Grant the login USAGE on their schemas and SELECT on them, and check "exclude".']
       : [...catalog.exclusionWarnings(), ...truncateList(unknownColumns(await workspace.sources.formulas(), catalog))];
+  if (catalog.isManifestUnused)
+    warnings.push('The dbt manifest names none of the tables. Run "dbt parse" with the target of this database.');
   out.data({
     transport,
     login,

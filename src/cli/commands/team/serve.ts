@@ -1,4 +1,5 @@
 import { RunthroughError } from '../../../base/errors.js';
+import { isLoopback } from '../../../base/http/is-loopback.js';
 import { serveReview } from '../../../review/server/server.js';
 import { proxySignIn, type SignIn, tokenSignIn } from '../../../review/server/sign-in.js';
 import { notFromAgent } from '../../../runtime/guard/process-origin.js';
@@ -9,7 +10,6 @@ import type { Invocation, OptionsOf } from '../../invocation.js';
 import { styled, warning } from '../../output.js';
 import { lookAfterRuns } from '../../shared/look-after-runs.js';
 import { projectRuntime } from '../../shared/open-run.js';
-import { isLoopback } from '../../shared/review-page.js';
 import { ServiceLog } from '../../shared/service-log.js';
 import { abortOnSignal } from '../../shared/supervision.js';
 
