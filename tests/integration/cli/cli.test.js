@@ -143,7 +143,7 @@ describe('a user error', () => {
     ['request-changes', 'usage', /--note/],
     ['reopen --phase three', 'usage', /phase "three"/],
     ['retract --seq x', 'usage', /--seq.*'x'.*number/],
-    ['call ask {', 'invalid', /arguments\.json.*JSON/],
+    ['call ask {', 'invalid', /The arguments.*JSON/],
     ['init nothing', 'usage', /template "nothing"/],
     ['init blank /proc/self/nope/deeper', 'storage', /nope/],
     ['init blank workflow.yaml', 'storage', /workflow\.yaml/],
