@@ -158,9 +158,10 @@ export class RunHandle implements AuditedRun {
   }
 
   facts(run: Run): FactLoader {
-    return new FactLoader(run, this.storage, this.deps, async (at, work) => {
-      await this.setUpCopy(at);
-      return AuditSession.around(this, at, work);
+    return new FactLoader(run, this.storage, this.deps, async (facts, work) => {
+      if (await this.setUpCopy(facts.run)) facts.forgetFiles();
+      const isOwn = facts.storage === this.storage;
+      return AuditSession.around(this, facts.run, work, () => (isOwn ? facts.files.git?.scan() : undefined));
     });
   }
 
@@ -299,10 +300,10 @@ export class RunHandle implements AuditedRun {
     return setup ? [...failures, setup] : failures;
   }
 
-  /** Runs `setup` on code that came from another machine. Resolves to what failed. */
-  async setUpCopy(run: Run): Promise<string[]> {
+  /** Runs `setup` on code that came from another machine. Resolves to what failed, or to undefined if it had no need to. */
+  async setUpCopy(run: Run): Promise<string[] | undefined> {
     const files = this.sharedFiles(run);
-    if (!files?.needsSetup(run)) return [];
+    if (!files?.needsSetup(run)) return undefined;
     const failures = await this.prepareWorktree({ isAudited: true });
     await files.markAsSetUp(run);
     return failures;

@@ -98,7 +98,7 @@ export class Supervisor {
         this.emittedSeq = run.state.seq;
         await this.handle.recordStop();
         await this.handle.auditPending();
-        for (const text of run.state.status === 'working' ? await this.handle.setUpCopy(run) : [])
+        for (const text of (run.state.status === 'working' && (await this.handle.setUpCopy(run))) || [])
           this.options.emit?.({ type: 'hook_failed', text });
         for (;;) {
           const reason = await this.step();

@@ -12,6 +12,7 @@ interface Differing {
   path: string;
   bytes: Buffer;
   isDeleted: boolean;
+  isTracked: boolean;
 }
 
 /** What is known of one version of an index. */
@@ -19,6 +20,8 @@ interface IndexFacts {
   stamp: string;
   /** The output of `ls-files -v --stage`, with a NUL before each entry. */
   listing: string;
+  /** The paths that each pattern has found in it. */
+  found: Map<string, readonly string[]>;
   tree?: string;
 }
 
@@ -65,7 +68,8 @@ export class WorkingFiles {
       const path = bytes.toString();
       if (line[1] === '!') ignored.push(path);
       else if (path.endsWith('/')) nested.push(path.slice(0, -1));
-      else if (line && line[1] !== ' ') changes.push({ path, bytes, isDeleted: /^[^U]D/.test(line) });
+      else if (line && line[1] !== ' ')
+        changes.push({ path, bytes, isDeleted: /^[^U]D/.test(line), isTracked: line[0] !== '?' });
     }
     const inner = { nested: nested.filter((path) => entryAt(join(root, path))?.isDirectory()), paths: [] };
     for (const path of [...inner.nested])
@@ -131,7 +135,7 @@ export class WorkingFiles {
     const leftOut = new Set(
       present.filter(({ path, bytes }) => isLeftOut?.(path) || !isStorable(Buffer.concat([top, bytes]))),
     );
-    const removed = this.changes.filter((one) => one.isDeleted || leftOut.has(one));
+    const removed = this.changes.filter((one) => one.isDeleted || (one.isTracked && leftOut.has(one)));
     const added = present.filter((one) => !leftOut.has(one));
     return withIndexCopy(repository, this.index, async (indexed) => {
       await remove(
@@ -182,14 +186,17 @@ async function indexFacts(repository: GitRepository): Promise<IndexFacts> {
   const stamp = `${stats?.ino} ${stats?.size} ${stats?.ctimeMs}`;
   const known = indexes.get(file);
   if (known?.stamp === stamp) return known;
-  const facts = { stamp, listing: `\0${await repository.git(['ls-files', '-z', '-v', '--stage'])}` };
+  const facts = { stamp, listing: `\0${await repository.git(['ls-files', '-z', '-v', '--stage'])}`, found: new Map() };
   if (indexes.size >= MOST_INDEXES) indexes.clear();
   indexes.set(file, facts);
   return facts;
 }
 
-const matches = ({ listing }: IndexFacts, pattern: RegExp): string[] =>
-  [...listing.matchAll(pattern)].map(([, path = '']) => path);
+function matches({ listing, found }: IndexFacts, pattern: RegExp): string[] {
+  const paths = found.get(pattern.source) ?? [...listing.matchAll(pattern)].map(([, path = '']) => path);
+  found.set(pattern.source, paths);
+  return [...paths];
+}
 
 /** The index's paths whose mode and path match two patterns. */
 const tracked = (index: IndexFacts, mode: string, path: string): string[] =>

@@ -9,7 +9,7 @@ import { workflowTree } from '../../workflow/children.js';
 import { EXIT, type Invocation } from '../invocation.js';
 import { type OutputLine, styled } from '../output.js';
 import { withAnnotations } from '../shared/annotations.js';
-import { optimizeSparingly } from '../shared/optimizer.js';
+import { tuneForSearch } from '../shared/v8-flags.js';
 import { loadWorkflowArgument } from '../shared/workflow-argument.js';
 import { writtenLines } from '../views/metrics.js';
 
@@ -26,7 +26,7 @@ async function explore({ args, options, out }: Invocation<'check'>, annotations:
   const { name, phases, tiers, invariants } = workflow;
   let seen = 0;
   const onProgress = (): void => out.progress(`Exploring: ${++seen} states`);
-  optimizeSparingly();
+  tuneForSearch();
   const { findings: found, ...exploration } = checkWorkflow(loaded, { maxStates: options.maxStates, onProgress });
   const writerFor = memoize(async (one: string) =>
     (await import('../../analysis/generate/walk-writer.js')).WalkWriter.open(realTarget(one)),

@@ -3,7 +3,7 @@ import { type SuggestedScenario, writeSuggestions } from '../../analysis/mutatio
 import type { ScenarioResult } from '../../scenario/play/play-scenario.js';
 import type { OptionsOf } from '../invocation.js';
 import { type Output, styled } from '../output.js';
-import { optimizeSparingly } from '../shared/optimizer.js';
+import { tuneForSearch } from '../shared/v8-flags.js';
 import { mutationLines, percent, writtenLines } from '../views/metrics.js';
 import { suggestions } from '../views/suggestions.js';
 
@@ -17,7 +17,7 @@ export async function runMutation(
   const { shard, maxStates, minScore, suggest: folder } = options;
   const suite = results.flatMap(({ file, report }) => (report ? { file, report } : []));
   const onProgress = (done: number, of: number): void => out.progress(`Mutating: ${done} of ${of}`);
-  optimizeSparingly();
+  tuneForSearch();
   const { mutation, traces } = await mutate(suite, { shard, maxStates, onProgress });
   const { killed, total } = mutation;
   const isTooLow = minScore !== undefined && killed < minScore * total - 1e-9;

@@ -96,7 +96,7 @@ export class FactLoader implements Facts {
     readonly storage: RunStorage,
     private readonly deps: RuntimeDeps,
     /** Records what a gate's command changes outside what the phase may write. */
-    private readonly audited: (run: Run, work: () => Promise<CommandResult>) => Promise<CommandResult>,
+    private readonly audited: (facts: FactLoader, work: () => Promise<CommandResult>) => Promise<CommandResult>,
   ) {
     this.reader = new ArtifactReader(storage.project, run.workflow, run.state.id);
     this.host = new ExtensionHost(run, storage, deps.extensions, {
@@ -198,10 +198,10 @@ export class FactLoader implements Facts {
   command(name: string): CommandResult {
     const { runCommand } = this.deps;
     const work = (): Promise<CommandResult> =>
-      runNamed({ run: this.run, storage: this.storage, artifacts: this.reader }, name, runCommand);
-    return cachedFact(this.results, name, () =>
-      (runCommand ? work() : this.audited(this.run, work)).finally(() => this.forgetFiles()),
-    );
+      runNamed({ run: this.run, storage: this.storage, artifacts: this.reader }, name, runCommand).finally(() =>
+        this.forgetFiles(),
+      );
+    return cachedFact(this.results, name, () => (runCommand ? work() : this.audited(this, work)));
   }
 
   secrets(): string[] {
@@ -216,7 +216,8 @@ export class FactLoader implements Facts {
   }
 
   inPhase(phase: string): Facts {
-    const { run, storage, deps, audited } = this;
+    const { run, storage, deps } = this;
+    const audited: typeof this.audited = (facts, work) => this.audited(facts, work).finally(() => this.forgetFiles());
     return cachedFact(
       this.otherPhases,
       phase,

@@ -1,5 +1,6 @@
 import { isRunning, ownIdentity } from '../../base/process/identity.js';
 import { ArtifactReader } from '../../checkout/artifacts/reader.js';
+import type { WorkingFiles } from '../../checkout/git/working-files.js';
 import type { Command, Run } from '../../engine/commands.js';
 import type { Entry } from '../../engine/entries.js';
 import { BLOBS } from '../../store/layout.js';
@@ -27,6 +28,9 @@ interface Baseline extends AuditSnapshot {
   gitDir: string;
 }
 
+/** Gives a scan of the repository as it is now, which the caller uses too. */
+type SharedScan = () => Promise<WorkingFiles> | undefined;
+
 /** Compares the project's files with a baseline, and records each change that one phase may not make. */
 export class AuditSession {
   private storedText = '';
@@ -35,6 +39,7 @@ export class AuditSession {
     private readonly handle: AuditedRun,
     private readonly baseline: Baseline,
     private readonly blob: string,
+    private readonly scan?: SharedScan,
   ) {}
 
   /** Starts to audit the agent of a phase. */
@@ -46,9 +51,14 @@ export class AuditSession {
   }
 
   /** Audits a gate's command, which runs the agent's code, against what the run's phase may write. */
-  static async around<T>(handle: AuditedRun, { state: { phase } }: Run, work: () => Promise<T>): Promise<T> {
+  static async around<T>(
+    handle: AuditedRun,
+    { state: { phase } }: Run,
+    work: () => Promise<T>,
+    scan?: SharedScan,
+  ): Promise<T> {
     if (phase === undefined) return work();
-    const session = await AuditSession.create(handle, phase, BLOBS.baseline.gate);
+    const session = await AuditSession.create(handle, phase, BLOBS.baseline.gate, scan);
     try {
       return await work();
     } finally {
@@ -70,9 +80,14 @@ export class AuditSession {
     return entries;
   }
 
-  private static async create(handle: AuditedRun, phase: string, blob: string): Promise<AuditSession> {
+  private static async create(
+    handle: AuditedRun,
+    phase: string,
+    blob: string,
+    scan?: SharedScan,
+  ): Promise<AuditSession> {
     const gitDir = await gitDirOf(handle.storage.project);
-    const session = new AuditSession(handle, { owner: ownIdentity(), phase, gitDir, files: {} }, blob);
+    const session = new AuditSession(handle, { owner: ownIdentity(), phase, gitDir, files: {} }, blob, scan);
     await session.resetBaseline();
     return session;
   }
@@ -119,7 +134,7 @@ export class AuditSession {
     const run = await this.handle.open();
     const { storage } = this.handle;
     const artifacts = new ArtifactReader(storage.project, run.workflow, storage.id);
-    return { storage, run, artifacts, access: await accessOf(run, storage) };
+    return { storage, run, artifacts, access: await accessOf(run, storage), scanned: await this.scan?.() };
   }
 
   private async storeBaseline(): Promise<void> {

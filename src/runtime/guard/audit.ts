@@ -43,6 +43,8 @@ export interface AuditContext {
   run: Run;
   artifacts: ArtifactReader;
   access: FileAccessRules;
+  /** A scan of the repository that the caller has made, since which nothing has changed files. */
+  scanned?: WorkingFiles;
 }
 
 /** An artifact is hashed as its lock is, so that our own stamp is no change. */
@@ -70,11 +72,11 @@ export async function gitDirOf({ root, env }: Project): Promise<string> {
 
 /** Every file that git does not ignore, this run's artifacts, and what decides which files git ignores or runs. */
 export async function takeSnapshot(
-  { storage: { project }, run, artifacts }: AuditContext,
+  { storage: { project }, run, artifacts, scanned }: AuditContext,
   gitDir: string,
 ): Promise<AuditSnapshot> {
   const { workflow, state } = run;
-  const { tree, listed, nested, ignoreFiles } = await listFiles(project);
+  const { tree, listed, nested, ignoreFiles } = await listFiles(project, scanned);
   const hooks = listFolder(join(project.root, gitDir, 'hooks')).map(({ name }) => `hooks/${name}`);
   const paths = new Set([
     // Artifacts are taken by name below, also where their folder is a link.
@@ -95,17 +97,17 @@ export async function takeSnapshot(
 }
 
 /** In a repository, only the files that differ from `tree` are listed. */
-async function listFiles({
-  root,
-  env,
-}: Project): Promise<{ tree?: string; listed: string[]; nested: string[]; ignoreFiles: string[] }> {
+async function listFiles(
+  { root, env }: Project,
+  scanned?: WorkingFiles,
+): Promise<{ tree?: string; listed: string[]; nested: string[]; ignoreFiles: string[] }> {
   const beside = (paths: string[]): string[] => paths.map((path) => posix.join(dirname(path), '.gitignore'));
-  const repository = await GitRepository.at(root, env);
+  const repository = scanned?.repository ?? (await GitRepository.at(root, env));
   if (!repository) {
     const { paths, nested } = await unignored(root, env);
     return { listed: paths, nested, ignoreFiles: beside(paths) };
   }
-  const files = await WorkingFiles.scan(repository);
+  const files = scanned ?? (await WorkingFiles.scan(repository));
   return {
     tree: await files.indexTree(),
     listed: repository.inFolder([...files.differing, ...files.inner.paths]),
