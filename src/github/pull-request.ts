@@ -3,6 +3,7 @@ import { field, numberAt, textAt } from '../base/json.js';
 import { git } from '../base/process/git.js';
 import { escapeMentions } from '../base/text/markdown.js';
 import { firstLine } from '../base/text/printable.js';
+import { isAncestor } from '../checkout/git/merge.js';
 import { pushBranch } from '../checkout/git/remote.js';
 import type { Comment, PullRequestFeedback, PullRequestReport } from '../engine/commands.js';
 import type { Ticket, Worktree } from '../engine/entries.js';
@@ -179,9 +180,7 @@ export class PullRequestClient {
   }
 
   private async isOnBranch(commit: string): Promise<boolean> {
-    return (
-      /^[0-9a-f]+$/.test(commit) && (await this.git('merge-base', commit, this.ref).catch(() => '')).trim() === commit
-    );
+    return /^[0-9a-f]+$/.test(commit) && isAncestor(this.handle.project, commit, this.ref);
   }
 
   /** Whether the branch differs from a commit in more than the run's artifacts. */

@@ -1,6 +1,5 @@
 // Merges the default branch into a run's branch.
 import { RunthroughError } from '../base/errors.js';
-import { git } from '../base/process/git.js';
 import { isRunning } from '../base/process/identity.js';
 import { gitLayoutOf } from '../checkout/git/layout.js';
 import { isAncestor, mergeCommits } from '../checkout/git/merge.js';
@@ -117,11 +116,7 @@ export async function isMergedHere(handle: RunHandle): Promise<boolean> {
   const { status, worktree, parent } = (await handle.read()).state;
   if (status !== 'complete' || !worktree || parent) return false;
   const { home, env } = handle.project;
-  const args = ['merge-base', '--is-ancestor', `refs/heads/${worktree.branch}`, 'HEAD'];
-  return git(home, args, env).then(
-    () => true,
-    () => false,
-  );
+  return isAncestor({ root: home, env }, `refs/heads/${worktree.branch}`, 'HEAD');
 }
 
 /** Undefined if the run is up to date, or has nothing left to merge. It fetches nothing, and writes nothing. */

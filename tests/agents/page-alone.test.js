@@ -97,6 +97,7 @@ describe.skipIf(!CHROMIUM)('in the browser alone', () => {
     await page.getByLabel('A follow-up question').fill('Now by month');
     await click('Ask');
     await page.locator('.question', { hasText: 'Which year?' }).waitFor();
+    expect(await page.locator('.facts a').getAttribute('href')).toBe(`#/runs/${id}`);
   });
 
   test('the live view shows a command, Stop ends it, and the agent can be run again', async () => {

@@ -4,7 +4,7 @@ import { keysIn, mapKeys, typesOf } from './keys.js';
 import { keysOf, type PropertySamples, valuesOf } from './samples.js';
 import type { AdderCall } from './script.js';
 
-/** Yields smaller scripts, biggest cuts first. Each has fewer calls, a smaller call or a simpler value, so shrinking terminates. */
+/** Yields smaller scripts, biggest cuts first. Each has fewer calls or links, a smaller call or a simpler value, so shrinking terminates. */
 export function* smallerScripts(
   calls: readonly AdderCall[],
   model: AnyModel,
@@ -34,6 +34,12 @@ export function* smallerScripts(
       if (version?.subject !== undefined) joined = bypassing(joined, version, version.subject);
     }
     yield joined;
+  }
+  for (const [at, call] of calls.entries()) {
+    // Where a link replaces another, removing that one may be enough.
+    const isAlike = ({ adder, args }: AdderCall): boolean => adder === 'relate' && args[0] === call.args[0];
+    for (const { targets } of isAlike(call) ? calls.slice(0, at).filter(isAlike) : [])
+      yield calls.with(at, { ...call, adder: 'unrelate', targets });
   }
   const types = typesOf(calls, model);
   for (const [at, call] of calls.entries())

@@ -1,5 +1,6 @@
 // Merges commits and trees without touching the checkout.
 import { RunthroughError } from '../../base/errors.js';
+import { git } from '../../base/process/git.js';
 import type { GitRepository } from './repository.js';
 import { withConfig } from './safe-environment.js';
 
@@ -23,9 +24,15 @@ export async function mergeBase(repository: GitRepository, ...commits: string[])
   return (await repository.git(['merge-base', ...commits], { mayFindNothing: true })).trim() || undefined;
 }
 
-/** Whether a commit is another one, or comes before it. */
-export async function isAncestor(repository: GitRepository, earlier: string, later: string): Promise<boolean> {
-  return (await mergeBase(repository, earlier, later)) === earlier;
+/** Whether a commit is another one, or comes before it. False if the repository lacks either. */
+export async function isAncestor(
+  { root, env }: { root: string; env: NodeJS.ProcessEnv },
+  earlier: string,
+  later: string,
+): Promise<boolean> {
+  const args = ['rev-parse', '--verify', '--quiet', '--end-of-options', `${earlier}^{commit}`];
+  const commit = (await git(root, args, env, { mayFindNothing: true })).trim();
+  return commit !== '' && !(await git(root, ['rev-list', '-1', '--ignore-missing', commit, `^${later}`, '--'], env));
 }
 
 /** A commit of a tree, for no branch. */

@@ -1,10 +1,14 @@
-import { INSTRUCTION_FILES } from '../../agents/setup/files.js';
-import { RunthroughError } from '../../base/errors.js';
+import { filesAtStart, INSTRUCTION_FILES } from '../../agents/setup/files.js';
+import { serversOf } from '../../agents/setup/mcp-settings.js';
+import { messageOf, RunthroughError } from '../../base/errors.js';
 import { git } from '../../base/process/git.js';
 import type { Run } from '../../engine/commands.js';
 import { truncateList } from '../../engine/rules/locks.js';
+import { isOpen } from '../../engine/state.js';
 import { requireSandbox } from '../../runtime/guard/preflight.js';
+import type { RunHandle } from '../../runtime/run-handle.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { workflowTree } from '../../workflow/children.js';
 
 /** Warnings about a new run, for problems that would otherwise appear only after hours of work. */
 export async function startWarnings(runtime: Runtime, id: string): Promise<string[]> {
@@ -22,8 +26,24 @@ export async function startWarnings(runtime: Runtime, id: string): Promise<strin
     ...uncommittedSettings(run, 'commit it and start again'),
     ...(worktree ? await leftBehind(runtime.root, [...instructions, ...(settings?.uncommitted ?? [])]) : []),
     ...instructions.map((path) => `${path} has uncommitted changes, and agents get it only as it is committed.`),
+    ...(await missingServers(handle, run)),
     ...(sandbox ? [sandbox] : []),
   ];
+}
+
+/** A warning for each phase that names an MCP server which the run does not have. */
+async function missingServers(handle: RunHandle, { workflow }: Run): Promise<string[]> {
+  const phases = workflowTree(workflow).flatMap((one) => one.phases.filter(({ mcp }) => mcp?.length));
+  if (phases.length === 0 || !isOpen(handle.latest.state.status)) return [];
+  const files = await filesAtStart(await handle.guard());
+  return phases.flatMap((phase) => {
+    try {
+      serversOf(phase, files);
+      return [];
+    } catch (error) {
+      return messageOf(error);
+    }
+  });
 }
 
 /** A warning for each settings file that a run has pinned, and that its base does not have in that form. */

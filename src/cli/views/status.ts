@@ -1,7 +1,6 @@
 import { join } from 'node:path';
 import { displayPath } from '../../base/fs/paths.js';
 import { withoutEscapes } from '../../base/text/markdown.js';
-import { plural } from '../../base/text/plural.js';
 import { firstLine } from '../../base/text/printable.js';
 import { formatUsage } from '../../base/usage.js';
 import { describeApprovals } from '../../engine/rules/approvals.js';
@@ -12,6 +11,7 @@ import type { WidgetRequest } from '../../engine/widget.js';
 import { shellWord } from '../../input/shell-line.js';
 import { flatChildren } from '../../runtime/facts/child-summaries.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { describeBehind } from '../../runtime/views/describe-behind.js';
 import type { AnswerEffect, PhaseSummary, ReviewSummary, RunSummary } from '../../runtime/views/summary.js';
 import { isPrivate } from '../../workflow/privacy.js';
 import { describeAccess } from '../../workflow/sandbox.js';
@@ -75,12 +75,8 @@ export function statusView(run: RunSummary & Outdated, runtime: Runtime): Output
 type Outdated = Awaited<ReturnType<Runtime['outdated']>>;
 
 function outdatedLines({ id, behind, changed_settings: changed }: RunSummary & Outdated): OutputLine[] {
-  const conflicts = behind?.conflicts.length
-    ? `, and would conflict in ${truncateList(behind.conflicts, 5).join(', ')}`
-    : '';
   return [
-    behind &&
-      `The run is ${plural(behind.commits, 'commit')} behind ${behind.branch}${conflicts}. To merge: runthrough sync ${id}`,
+    behind && `${describeBehind(behind)}. To merge: runthrough sync ${id}`,
     changed.length > 0 &&
       `The workflow or settings differ from those that it pinned, in ${truncateList(changed, 5).join(', ')}. To use them: runthrough repin ${id}`,
   ].flatMap((line) => (line ? quoted(line) : []));

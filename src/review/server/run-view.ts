@@ -1,6 +1,8 @@
+import { textAt } from '../../base/json.js';
 import type { Person } from '../../engine/commands.js';
 import { whyNotApprover } from '../../engine/rules/approvals.js';
 import type { Runtime } from '../../runtime/runtime.js';
+import { type Behind, behindOf } from '../../runtime/sync.js';
 import type { ReviewEvidence } from '../../runtime/views/review-evidence.js';
 import type { RunSummary } from '../../runtime/views/summary.js';
 import { describeGate } from '../../workflow/condition.js';
@@ -18,6 +20,10 @@ export interface RunView extends RunSummary {
   reader: string;
   /** Why the reader cannot approve the open review, if that is so. */
   cannot_approve?: string;
+  /** While a review is open: how far the default branch has moved on. */
+  behind?: Behind;
+  /** For a follow-up question: the run that it follows. */
+  follows?: string;
 }
 
 /** Reads a run for the page. `since` is the earlier review to compare its artifacts with. */
@@ -35,6 +41,14 @@ export async function runView(runtime: Runtime, id: string, by: Person, since?: 
     return {
       ...status,
       cannot_approve: status.review && barred,
+      behind: status.review && (await behindOf(runtime.handle(id))),
+      follows:
+        textAt(
+          run.workflow.uses.find(({ name }) => name === 'sql'),
+          'settings',
+          'follows',
+          'run',
+        ) || undefined,
       reader: by.name,
       evidence,
       gate,

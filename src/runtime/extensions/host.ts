@@ -32,6 +32,9 @@ interface HostedTool extends Omit<ToolDefinition, 'run'> {
 
 /** Calls a run's extensions, so that whatever goes wrong in one blocks the gate, with a reason. */
 export class ExtensionHost {
+  /** For each error, the first condition that threw it. */
+  private readonly failedFirst = new Map<string, string>();
+
   constructor(
     private readonly run: Run,
     private readonly storage: RunStorage,
@@ -59,7 +62,12 @@ export class ExtensionHost {
       }
       throw new Error('a check returns true, or one or more reasons why it is false');
     } catch (error) {
-      return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${withPlace(error)}`] };
+      const why = withPlace(error);
+      // Several conditions may fail on one command, whose output need not be read twice.
+      const first = this.failedFirst.get(why) ?? condition.name;
+      this.failedFirst.set(why, first);
+      const said = first === condition.name ? why : why.split('\n', 1);
+      return { holds: 'unknown', reasons: [`${condition.name} cannot be evaluated: ${said}`] };
     }
   }
 

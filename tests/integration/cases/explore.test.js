@@ -50,3 +50,8 @@ test.each([
   expect((await runCase(found, faulty())).divergence).toMatchObject({ step, message });
   expect(await runCase(found, memoryDriver(model))).toEqual({ passed: true });
 });
+
+test('a link that replaces another shrinks to the removal of that one', async () => {
+  const { counterexample } = await exploreModel(library, FAULTY['a link that cannot be removed'], { seed: 17 });
+  expect(counterexample.match(/c\.(un)?relate/g)).toEqual(['c.relate', 'c.unrelate']);
+});

@@ -236,3 +236,12 @@ test('status and approve load no package, so that they start quickly', async () 
   for (const command of ['status', 'approve'])
     expect(run.cli(command, { node: ['--require', './spy.cjs'] }).stderr).toBe('[]\n');
 });
+
+test('start warns of an MCP server that a later phase needs, and that the project does not declare', () => {
+  const place = project({
+    'workflow.yaml': { schema_version: 1, phases: [{ id: 'one' }, { id: 'two', mcp: ['docs', 'trakcer'] }] },
+    '.mcp.json': JSON.stringify({ mcpServers: { docs: { command: 'a' }, tracker: { command: 'b' } } }),
+  });
+  const { status, all } = place.commit().cli('start . Task');
+  expect([status, all]).toEqual([0, expect.stringMatching(/two needs the MCP server "trakcer".*"tracker"/)]);
+});

@@ -227,6 +227,13 @@ test('start says at once that the tests cannot run, and with no repository a per
   expect(place.json('status', { env })).toMatchObject({ status: 'awaiting_review', phase: 'verification' });
 });
 
+test("a set-up's failure is quoted once, though three conditions need the proof", async () => {
+  const setup = ['sh', '-c', 'echo no $0; exit 7', 'registry'];
+  const run = await delivery({ ...NODE.files, 'runthrough.yaml': { commands: { setup } } });
+  const { reasons } = await run.implement(FIX);
+  expect([reasons.length, reasons.join().match(/no registry/g)]).toEqual([3, ['no registry']]);
+});
+
 test('a set-up that is pinned later replaces the packages that were installed at the start', async () => {
   const run = await delivery(NODE.files, { before: (place) => place.write('node_modules/old/index.js', '') });
   const setup = ['sh', '-c', 'mkdir -p node_modules/new && touch node_modules/new/index.js built'];

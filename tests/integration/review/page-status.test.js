@@ -4,6 +4,7 @@ import { loadWorkflow } from '../../../src/index.ts';
 import { audit, CHROMIUM, visit } from '../../support/browser.js';
 import { opened, PLAN, reviewing } from '../../support/page.js';
 import { OWNER, started } from '../../support/project.js';
+import { inWorktree } from '../../support/repository.js';
 import { served } from '../../support/review.js';
 
 describe.skipIf(!CHROMIUM)('the page says what is so', () => {
@@ -36,6 +37,15 @@ describe.skipIf(!CHROMIUM)('the page says what is so', () => {
     await run.click('Test the gate again');
     await run.click('Approve');
     await run.sees('At work: build');
+  });
+
+  test('of a run that the default branch has left behind', async () => {
+    const run = await inWorktree([{ id: 'build', writes: ['src/**'] }]);
+    run.work.write('src/a.js', 'Ours.\n');
+    await run.complete();
+    run.onMain({ 'src/a.js': 'Theirs.\n' });
+    const { sees } = await opened(run);
+    await sees(/1 commit behind \w+\. To merge: runthrough sync r/);
   });
 
   test('of a damaged run, until it is repaired', async () => {

@@ -3,6 +3,7 @@ import { useEffect, useRef, useState } from 'preact/hooks';
 import { formatUsage, type Usage } from '../../../base/usage.js';
 import { isOpen } from '../../../engine/state.js';
 import type { Result } from '../../../runtime/result.js';
+import { describeBehind } from '../../../runtime/views/describe-behind.js';
 import type { AgentStatus } from '../../server/agents.js';
 import type { RunView } from '../../server/run-view.js';
 import { post, type SendAction } from '../shared/api.js';
@@ -125,6 +126,11 @@ export function RunPage({ id }: { id: string }): VNode {
         )}
         {!run.phases.some(({ state }) => state === 'approved') && <StartNotices run={id} />}
         <UnsentDrafts run={run} open={openForms} />
+        {run.behind && (
+          <p class="notice">
+            {showHidden(describeBehind(run.behind))}. To merge: <code>runthrough sync {id}</code>
+          </p>
+        )}
         <Blockers run={run} send={send} />
         <Denials run={run} send={send} />
         {run.shown.map((one) => (
@@ -211,6 +217,11 @@ function About({
         {run.parent && (
           <span>
             a child of <a href={`#/runs/${run.parent}`}>{run.parent}</a>
+          </span>
+        )}
+        {run.follows && (
+          <span>
+            a follow-up to <a href={`#/runs/${run.follows}`}>{run.follows}</a>
           </span>
         )}
         {Object.entries(run.inputs ?? {}).map(([name, value]) => (
