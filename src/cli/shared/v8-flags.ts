@@ -6,8 +6,10 @@ import { setFlagsFromString } from 'node:v8';
  * settings alone.
  */
 export function tuneForSearch(): void {
+  // V8 complains of a flag that it lacks, so each is set only where it was measured: Node 20 has V8 11, and Node 24 has 13.
+  const version = Number.parseInt(process.versions.v8, 10);
+  if (version > 13) return;
   setFlagsFromString('--no-turbo-inlining');
   setFlagsFromString('--semi-space-growth-factor=16');
-  // Later versions have no such flag, and already wait longer before they optimize a function.
-  if (process.versions.v8.startsWith('11.')) setFlagsFromString('--interrupt-budget=1000000');
+  if (version === 11) setFlagsFromString('--interrupt-budget=1000000');
 }
