@@ -17,7 +17,8 @@ export async function internals(scratch, modules = ENGINE) {
     // Some of the bundled packages are CommonJS, and require Node's own modules.
     banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
     outdir: scratch,
+    entryNames: 'internals',
     outExtension: { '.js': '.mjs' },
   });
-  return import(pathToFileURL(join(scratch, 'stdin.mjs')).href);
+  return import(pathToFileURL(join(scratch, 'internals.mjs')).href);
 }
