@@ -240,17 +240,24 @@ export function emptyState(): RunState {
 
 /** A copy that `apply` can mutate without affecting the original. */
 export function copyState(state: RunState): RunState {
-  return {
-    ...state,
-    phases: new Map(state.phases),
-    decisions: new Map(state.decisions),
-    violations: new Map(state.violations),
-    carried: [...state.carried],
-    exchanges: [...state.exchanges],
-    feedback: new Map([...state.feedback].map(([from, notes]) => [from, [...notes]])),
-    posts: new Map(state.posts),
-    comments: new Set(state.comments),
-  };
+  // Every command copies the state. V8 is slower with a spread that has more keys, and with `new Map(map)`.
+  const copy = { ...state };
+  copy.phases = copyOf(state.phases);
+  copy.decisions = copyOf(state.decisions);
+  copy.violations = copyOf(state.violations);
+  copy.carried = state.carried.slice();
+  copy.exchanges = state.exchanges.slice();
+  copy.feedback = new Map();
+  for (const [from, notes] of state.feedback) copy.feedback.set(from, notes.slice());
+  copy.posts = copyOf(state.posts);
+  copy.comments = state.comments.size > 0 ? new Set(state.comments) : new Set();
+  return copy;
+}
+
+function copyOf<Key, Value>(map: Map<Key, Value>): Map<Key, Value> {
+  const copy = new Map<Key, Value>();
+  for (const [key, value] of map) copy.set(key, value);
+  return copy;
 }
 
 /** A phase's state, which is empty if nothing is recorded about it. */
