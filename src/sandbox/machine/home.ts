@@ -32,6 +32,8 @@ const DOWNLOADS = [
   '.nuget/packages',
   '.yarn/berry/cache',
   '.cache/node/corepack',
+  // The version of itself that pnpm installs for a project that pins another.
+  '.local/share/pnpm/.tools',
 ];
 
 /** Shows the user's configuration of git and package managers, without the lines that hold secrets. */

@@ -75,6 +75,14 @@ test.skipIf(!HAS_SANDBOX)('tests write in packages only where that is known or a
   expect([existsSync(place.path(own)), existsSync(place.path(other))]).toEqual([false, false]);
 });
 
+test.skipIf(!HAS_SANDBOX)('the version of pnpm that a set-up installs is there for the tests', async () => {
+  const pinned = '~/.local/share/pnpm/.tools/pnpm';
+  const setup = ['sh', '-c', `mkdir -p ${pinned}`];
+  const tests = ['sh', '-c', `test -d ${pinned} && npm test`];
+  const place = repository({ ...NODE.files, 'runthrough.yaml': { commands: { setup, tests } } });
+  expect((await place.change(editor(NODE).fix().changed).prove()).verdict).toBe('proved');
+});
+
 test('a lock file whose program is missing is named', async () => {
   const place = repository({ ...NODE.files, 'uv.lock': '', 'pnpm-lock.yaml': '' }).change(editor(NODE).fix().changed);
   const programs = project();
