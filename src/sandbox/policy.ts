@@ -76,7 +76,7 @@ export interface PolicyFacts {
 }
 
 /** Test runners and bundlers write these inside `node_modules`, even to read a configuration. */
-export const PACKAGE_SCRATCH = ['.cache', '.tmp', '.vite', '.vite-temp'];
+export const PACKAGE_SCRATCH = ['.cache', '.tmp', '.vite', '.vite-temp', '.vitest'];
 
 /** The paths of the `PACKAGE_SCRATCH` folders in each installed `node_modules`. */
 export function packageScratch({ packages }: CheckoutFacts): string[] {

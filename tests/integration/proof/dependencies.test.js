@@ -62,7 +62,7 @@ test.skipIf(!HAS_SANDBOX)('tests write in packages only where that is known or a
   const files = {
     ...NODE.files,
     '.gitignore': 'node_modules\n',
-    'test/writes.test.js': NODE.head + writes(own) + writes(other),
+    'test/writes.test.js': NODE.head + [own, 'node_modules/.vitest/results.json', other].map(writes).join(''),
   };
   const place = repository(files).change({
     ...editor(NODE).fix().changed,
