@@ -1,4 +1,5 @@
 import type { Agent, Dispatcher } from 'undici';
+import { isLoopback } from './is-loopback.js';
 
 /** The proxy through which this machine reaches a host, if the environment names one. */
 export function proxyFor(env: NodeJS.ProcessEnv, host: string, port: number, isHttp: boolean): string | undefined {
@@ -23,8 +24,9 @@ export function fetchFrom(env: NodeJS.ProcessEnv, direct?: Agent.Options): typeo
   return async (input, init) => {
     const { protocol, hostname, port } = new URL(input instanceof Request ? input.url : input);
     const isHttp = protocol === 'http:';
-    const isLocal = /^(localhost|127\.[\d.]+|\[::1\])$/.test(hostname);
-    const proxy = isLocal ? undefined : proxyFor(env, hostname, Number(port || (isHttp ? 80 : 443)), isHttp);
+    const proxy = isLoopback(hostname)
+      ? undefined
+      : proxyFor(env, hostname, Number(port || (isHttp ? 80 : 443)), isHttp);
     if (proxy === undefined && !direct) return fetch(input, init);
     const { default: undici } = await import('undici');
     const dispatcher = dispatchers.get(proxy) ?? (proxy ? new undici.ProxyAgent(proxy) : new undici.Agent(direct));

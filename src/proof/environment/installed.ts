@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { entryAt, isFolder, listFolder } from '../../base/fs/files.js';
 import { PACKAGE_FOLDERS, realTarget } from '../../base/fs/paths.js';
 import type { WorkingFiles } from '../../checkout/git/working-files.js';
+import { PACKAGE_SCRATCH } from '../../sandbox/policy.js';
 import type { ProofCache } from './cache.js';
 import { copyFolder } from './copy-folder.js';
 
@@ -17,7 +18,7 @@ export interface PackageHashes {
 }
 
 /** Tools write these whenever they run. */
-const isCache = (name: string): boolean => /^(\.cache|\.tmp|\.vite(-temp)?|__pycache__)$/.test(name);
+const isCache = (name: string): boolean => PACKAGE_SCRATCH.includes(name) || name === '__pycache__';
 
 /** The ecosystem that a folder of packages belongs to. */
 export const ecosystemOf = (path: string): Ecosystem => (basename(path) === 'node_modules' ? 'node' : 'python');

@@ -1,5 +1,5 @@
-import { displayPath } from '../../../base/fs/paths.js';
 // The commands that keep a run in step with its repository.
+import { displayPath } from '../../../base/fs/paths.js';
 import { plural } from '../../../base/text/plural.js';
 import type { Cleaned } from '../../../runtime/clean.js';
 import { EXIT, type Invocation } from '../../invocation.js';
